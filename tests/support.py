@@ -112,6 +112,11 @@ def compile_c(output, *arguments, compiler="cc"):
     return output
 
 
+def copy_black_box(source):
+    """A shell command that copies the first process's region to the file "box". The whole is over 100 GB of holes."""
+    return f"dd if={source} of=box bs=64K count=2048 conv=sparse status=none"
+
+
 def functions_in(table):
     return set(re.findall(r"^FUNCTION\((\w+),", (TABLES / f"{table}.def").read_text(), re.MULTILINE))
 

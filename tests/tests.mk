@@ -5,7 +5,7 @@ WORKERS ?= $(shell echo $$(($$(nproc) + 2)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 LINK_WITH_PARTS = mkdir -p $(@D) && $(CC) $(SOURCE_FLAGS) $(CFLAGS) $(WARNINGS) -o $@ $< $(PARTS) $(LIBS)
 
-.PHONY: test test-gpu
+.PHONY: test test-memory-killer test-gpu
 
 $(BUILD)/tests/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(PARTS) | system-packages
 	$(LINK_WITH_PARTS) -lcmocka
@@ -15,6 +15,10 @@ $(BUILD)/tests/replay: tests/recorded/replay.c $(PARTS)
 
 test: $(SHIM) simulated wheels $(UNIT_TESTS) $(BUILD)/tests/replay
 	$(VENV)/bin/pytest -q -n $(WORKERS) --dist loadfile $(TESTS)
+
+# This sets off the kernel's real out-of-memory killer, so CI leaves it out. It needs root.
+test-memory-killer: all simulated $(VENV)/installed
+	$(VENV)/bin/pytest -q tests/command/check_memory_killer.py
 
 # docs/testing.md says what this needs, and describes CASES and OLD_CUDA.
 test-gpu: $(SHIM) $(COMMAND)

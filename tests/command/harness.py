@@ -69,6 +69,7 @@ class Job(subprocess.Popen):
         """The pid of the next worker to reach its step `ready`."""
         word, _, pid = self.line().partition(" ")
         assert word == "ready", self.stderr_file.read_text()
+        assert int(pid) > 1
         return int(pid)
 
     def outcome(self):

@@ -109,6 +109,7 @@ def test_keys_of_a_terminal_arrive_once(cudiag, terminal):
     wait_until(lambda: state_of(command) == "T")
     terminal.type("fg\n")
     assert terminal.expect(r"heard (\d+)\r")[1] == f"{signal.SIGCONT:d}"
+    assert wrapper > 1
     os.kill(wrapper, LAST)
     assert "heard" not in terminal.expect("(.*)done.*prompt> ")[1]
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from simulation import build_scenario
-from support import BUILD, COMMAND, ROOT, SIMULATED, run
+from support import BUILD, COMMAND, ROOT, SIMULATED, copy_black_box, run
 from test_images import PTX, code, fat_binary
 
 SOAK_SECONDS = int(os.environ.get("SOAK", 0))
@@ -55,7 +55,7 @@ def facts(folder):
 def black_box(folder):
     scenario = build_scenario(folder / "scenario")
     steps = ["mark=start", "load=libcudnn.so.7", "allocate=1", "free", "map=2", "blas", "gemm", "launch=scale"]
-    copy = "shell=cp --sparse=always ${CUDIAG_BLACK_BOX%:*} box && chmod 600 box"
+    copy = "shell=" + copy_black_box("${CUDIAG_BLACK_BOX%:*}")
     run([COMMAND, "run", scenario, *steps, copy], folder, shim=None, LD_LIBRARY_PATH=SIMULATED)
     return [random.Random(size).randbytes(size) for size in range(0, 768, 12)]
 

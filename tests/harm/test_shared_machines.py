@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harm import STORIES, story
 from simulation import TOLD, build_scenario, status_of
-from support import COMMAND, SHIM, SIMULATED, read_log
+from support import COMMAND, SHIM, SIMULATED, copy_black_box, read_log
 
 NOBODY = 65534
 AS_NOBODY = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"
@@ -77,12 +77,11 @@ def test_a_black_box_that_is_another_file_is_left_alone(simulate, target):
 
 @pytest.mark.parametrize("end", [[], ["abort"]], ids=["exit", "death"])
 def test_tokens_in_the_arguments_and_the_environment_appear_nowhere(simulate, end):
-    search = f"shell=cp --sparse=always /proc/$PPID/fd/900 box # --token={TOKEN}"
+    search = f"shell={copy_black_box('/proc/$PPID/fd/900')} # --token={TOKEN}"
     command = [COMMAND, "run", simulate.programs.scenario, "blas", "fill", "allocate=9", search, *end, "blas"]
     outcome = simulate.run(command, shim=None, CUDIAG_TRACE=1, HF_TOKEN=TOKEN, SLURM_JWT=TOKEN)
     report = simulate.run([COMMAND, "report", "--json", "--no-redact"], shim=None, HF_TOKEN=TOKEN)
-    with (simulate.folder / "box").open("rb") as box:
-        first_seat = box.read(128 << 20)
+    first_seat = (simulate.folder / "box").read_bytes()
 
     assert outcome.told
     assert "memory-own" in report.stdout

@@ -3,10 +3,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../checked_fork.h"
+
 int main(int count, char **words)
 {
     signal(SIGCHLD, SIG_IGN);
-    if (count > 1 && fork() == 0)
+    if (count > 1 && checked_fork() == 0)
         execv(words[1], words + 1);
     wait(NULL);
     return 0;

@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../checked_fork.h"
+
 enum {
     UNTOUCHED = 12345
 };
@@ -30,7 +32,7 @@ static void show(const char *call, int result)
 /* With 0 it exits; SIGCONT leaves it waiting. */
 static void start_child(int signal)
 {
-    if ((child = fork()) != 0)
+    if ((child = checked_fork()) != 0)
         return;
     while (signal && raise(signal) == 0)
         pause();
@@ -102,7 +104,7 @@ int main(void)
     SHOW(kill(child, 0));
     SHOW(kill(child, -1));
     SHOW(kill(child, 1000));
-    SHOW(killpg(-1, SIGCONT));
+    SHOW(killpg(-child, SIGCONT));
     SHOW(kill(child, SIGSTOP));
     SHOW(waitpid(child, &status, WUNTRACED));
     SHOW(setpgid(child, child));

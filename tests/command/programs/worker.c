@@ -11,6 +11,7 @@
 
 #include <cudiag.h>
 
+#include "../../checked_fork.h"
 #include "../../simulated/stack/libraries.h"
 #include "fakes.h"
 
@@ -75,7 +76,7 @@ static void read_to_the_end(int descriptor)
 
 static void continue_in_child(void)
 {
-    if (fork() == 0)
+    if (checked_fork() == 0)
         return;
     wait(NULL);
     exit(0);

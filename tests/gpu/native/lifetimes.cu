@@ -12,7 +12,10 @@ __global__ void shift_rows(float *out)
 CASE(after_fork)
 {
     device_matrix();
-    if (fork() == 0) {
+    pid_t child = fork();
+    if (child < 0)
+        abort();
+    if (child == 0) {
         blas();
         exit(0);
     }

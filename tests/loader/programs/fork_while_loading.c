@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../checked_fork.h"
 #include "api.h"
 #include "require.h"
 
@@ -17,7 +18,7 @@ int main(void)
     for (int count = 0; count < CHILDREN; count++) {
         int status;
 
-        if (fork() == 0) {
+        if (checked_fork() == 0) {
             alarm(SECONDS_TO_CALL_IT_A_HANG);
             probe_function *probe = find(library, PROBE_NAME);
             _exit(probe(HANDLE, count));

@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../checked_fork.h"
+
 int cudaGetDeviceCount(int *count);
 
 static int counts[2];
@@ -24,7 +26,7 @@ int main(int count, char **words)
     dprintf(STDOUT_FILENO, "%d %p\n", getpid(), (void *)counts);
     pthread_create(&thread, NULL, alternate, NULL);
     for (int children = count > 1 ? atoi(words[1]) : 0; children > 0; children--) {
-        if (fork() == 0) {
+        if (checked_fork() == 0) {
             cudaGetDeviceCount(counts);
             cudaGetDeviceCount(counts);
             _exit(0);

@@ -12,6 +12,7 @@
 
 #include <cudiag.h>
 
+#include "../../checked_fork.h"
 #include "../stack/libraries.h"
 #include "scenario.h"
 
@@ -93,7 +94,7 @@ static int start_rival(bool (*round)(const char *argument), const char *argument
 /* The child needs every lock that a report takes. */
 static bool fork_and_fail(const char *unused)
 {
-    pid_t child = fork();
+    pid_t child = checked_fork();
     void *memory;
     int status;
 

@@ -11,6 +11,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "../../checked_fork.h"
 #include "scenario.h"
 
 enum {
@@ -61,17 +62,18 @@ STEP(fork_unseen)
 
     if (child == 0)
         exit(atoi(argument));
-    return waitpid(child, &status, 0) == child ? WEXITSTATUS(status) : -1;
+    return child > 0 && waitpid(child, &status, 0) == child ? WEXITSTATUS(status) : -1;
 }
 
 static void go_on_in_child(void)
 {
-    pid_t child = fork();
+    pid_t child = checked_fork();
     int status;
 
     if (child == 0)
         return;
-    waitpid(child, &status, WUNTRACED);
+    if (waitpid(child, &status, WUNTRACED) != child)
+        _exit(EXIT_FAILURE);
     if (WIFSTOPPED(status))
         kill(child, SIGKILL);
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : WAS_STOPPED);

@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../checked_fork.h"
+
 enum {
     USAGE_ERROR = 64,
     SIGNAL_STATUS_BASE = 128,
@@ -47,7 +49,7 @@ static void continue_in_child(void)
 {
     int status;
 
-    if (fork() == 0)
+    if (checked_fork() == 0)
         return;
     wait(&status);
     exit(WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS_BASE + WTERMSIG(status));
