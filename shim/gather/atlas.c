@@ -50,7 +50,8 @@ struct atlas atlas_make(void)
     struct freed *freed = arena_allocate(sizeof region->freed);
     struct atlas atlas = {0};
 
-    region_lock();
+    if (!region_lock())
+        return atlas;
     atlas.ranges = arena_allocate((region->entries_used + FREE_RING) * sizeof *atlas.ranges);
     /* What a full ledger has missed may lie where something else was freed. */
     if (atlas.ranges && freed && !region->incomplete)

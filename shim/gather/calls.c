@@ -140,9 +140,10 @@ cJSON *describe_call(cJSON *object, const struct call *call, int thread, bool fr
     if (call_bytes_requested(call))
         json_add(object, "requested_bytes", json_unsigned(call_bytes_requested(call)));
     if (call->meaning.role == ROLE_LAUNCHES || call->meaning.role == ROLE_LAUNCHES_WITH) {
-        region_lock();
-        json_add_text(object, "kernel", kernel_name(operand(call, 0)));
-        region_unlock();
+        if (region_lock()) {
+            json_add_text(object, "kernel", kernel_name(operand(call, 0)));
+            region_unlock();
+        }
     }
     json_add_integer(object, "depth", call->depth);
     json_add_integer(object, "thread", thread);

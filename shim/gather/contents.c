@@ -15,7 +15,9 @@ static bool fetch(const struct call *call, void *buffer, uint64_t address, size_
     int (*copy)(void *destination, uint64_t source, size_t bytes, uint64_t stream);
     int (*wait)(uint64_t stream);
 
-    region_lock();
+    if (!region_lock())
+        return false;
+
     const struct entry *handle = handle_of(call);
     const struct entry *known = handle ? ledger_find(ENTRY_STREAM, handle->handle.stream) : NULL;
     bool is_live = handle && !handle->handle.destroyed_by && !(known && known->stream.destroyed_by);

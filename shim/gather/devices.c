@@ -62,7 +62,8 @@ static int64_t tracked_on(int ordinal)
 {
     int64_t bytes = 0;
 
-    region_lock();
+    if (!region_lock())
+        return 0;
     for (uint32_t i = 0; ordinal != NO_DEVICE && i < region->account_count; i++)
         bytes += region->accounts[i].place == ordinal ? region->accounts[i].bytes : 0;
     region_unlock();

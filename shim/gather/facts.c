@@ -72,7 +72,7 @@ static cJSON *describe_missing(const struct incident *incident)
         json_add_text(missing, "stack", "failures came faster than stacks are taken");
     if (region->incomplete)
         json_add_text(missing, "ledger",
-                      "it was full or began late, so some allocations or kernel names are not in it");
+                      "it was full, began late or stayed locked, so some allocations or kernel names are not in it");
     return missing;
 }
 

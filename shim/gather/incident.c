@@ -51,12 +51,14 @@ void incident_after_fork(void)
 
 static void copy_ledgers(struct incident *incident)
 {
-    region_lock();
-    incident->device_bytes = region->device_bytes;
-    incident->account_count = region->account_count;
-    memcpy(incident->accounts, region->accounts, region->account_count * sizeof region->accounts[0]);
-    memcpy(incident->mark, region->mark, sizeof incident->mark);
-    region_unlock();
+    incident->mark[0] = '\0';
+    if (region_lock()) {
+        incident->device_bytes = region->device_bytes;
+        incident->account_count = region->account_count;
+        memcpy(incident->accounts, region->accounts, region->account_count * sizeof region->accounts[0]);
+        memcpy(incident->mark, region->mark, sizeof incident->mark);
+        region_unlock();
+    }
     if (incident->kind == INCIDENT_CALL)
         incident->has_load = loads_find_inside(incident->thread, incident->call.sequence, &incident->load);
 }

@@ -62,12 +62,13 @@ static void describe_graph(cJSON *described, uint64_t executable)
 
 static void describe_suspect(cJSON *described, const struct suspect *suspect)
 {
-    region_lock();
-    if (suspect->latest.is_graph)
-        describe_graph(described, suspect->latest.kernel);
-    else
-        json_add_text(described, "name", kernel_name(suspect->latest.kernel));
-    region_unlock();
+    if (region_lock()) {
+        if (suspect->latest.is_graph)
+            describe_graph(described, suspect->latest.kernel);
+        else
+            json_add_text(described, "name", kernel_name(suspect->latest.kernel));
+        region_unlock();
+    }
     json_add_text(described, "launched_by", api_name(suspect->latest.outermost));
     json_add(described, "launched_at", describe_code_address(suspect->latest.launched_at));
     json_add_integer(described, "launches", suspect->launches);
@@ -79,11 +80,12 @@ cJSON *describe_unfinished_kernels(int device)
     cJSON *described = cJSON_CreateObject();
     cJSON *list = json_add(described, "launched", cJSON_CreateArray());
 
-    region_lock();
-    for (uint32_t i = 0; i < region->threads_used; i++)
-        add_suspects_of(&suspects, &region->threads[i], device);
-    json_add_text(described, "assertion", text_between(region->assertion, "", "\n"));
-    region_unlock();
+    if (region_lock()) {
+        for (uint32_t i = 0; i < region->threads_used; i++)
+            add_suspects_of(&suspects, &region->threads[i], device);
+        json_add_text(described, "assertion", text_between(region->assertion, "", "\n"));
+        region_unlock();
+    }
     for (int i = 0; i < suspects.count; i++)
         describe_suspect(json_append(list, cJSON_CreateObject()), &suspects.list[i]);
     json_add(described, "more", cJSON_CreateBool(suspects.more));

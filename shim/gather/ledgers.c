@@ -40,7 +40,8 @@ cJSON *describe_capture(int thread)
 {
     struct capture best = {0};
 
-    region_lock();
+    if (!region_lock())
+        return NULL;
     for (int i = 0; i < MOST_CAPTURES; i++) {
         if (relevance(&region->captures[i], thread) > relevance(&best, thread))
             best = region->captures[i];
@@ -64,9 +65,8 @@ cJSON *describe_handle_counts(void)
     int *live = arena_allocate(FUNCTION_COUNT * sizeof *live);
     cJSON *counts = cJSON_CreateObject();
 
-    if (!live)
+    if (!live || !region_lock())
         return counts;
-    region_lock();
     LEDGER_EACH (entry) {
         if (entry->kind == ENTRY_HANDLE && entry->handle.destroyed_by == NO_FUNCTION)
             live[entry->handle.created_by]++;
@@ -103,7 +103,8 @@ cJSON *describe_hoard(int device)
     struct hoard hoards[MOST_HOARDS] = {0};
     const struct hoard *largest = hoards;
 
-    region_lock();
+    if (!region_lock())
+        return NULL;
     LEDGER_EACH (entry) {
         if (entry->kind == ENTRY_HANDLE && !entry->handle.destroyed_by && !entry->handle.is_inner &&
             entry->handle.device == device)

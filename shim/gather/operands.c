@@ -26,9 +26,10 @@ void request_of_call(struct request *request, const struct call *call, const str
     request->architecture = 0;
     request->pointer_mode = UNKNOWN_POINTER_MODE;
     if (call->meaning.library == LIBRARY_CUBLAS) {
-        region_lock();
-        request->pointer_mode = handle_pointer_mode(call);
-        region_unlock();
+        if (region_lock()) {
+            request->pointer_mode = handle_pointer_mode(call);
+            region_unlock();
+        }
     }
     if (call->meaning.library == LIBRARY_CUBLASLT && matmul)
         request->matmul = *matmul;
@@ -232,7 +233,9 @@ static bool copy_if_unfinished(struct pending_call *copy, const struct thread *t
     if (__atomic_load_n(&thread->operation_count, __ATOMIC_ACQUIRE) - number >= OPERATION_RING ||
         !operands_are_known(copy->call.function) || (device != NO_DEVICE && copy->last_launch.device != device))
         return false;
-    region_lock();
+    if (!region_lock())
+        return false;
+
     bool finished = work_is_finished(&copy->last_launch);
     region_unlock();
     return !finished;

@@ -106,12 +106,15 @@ static void add_launch(cJSON *facts, const struct thread *thread, const struct c
 {
     const struct failed_launch *failed = &thread->failed_launch;
     cJSON *launch = json_add(facts, "launch", cJSON_CreateObject());
+    enum function named_by = NO_FUNCTION;
 
-    region_lock();
-    const struct entry *kernel = ledger_find(ENTRY_KERNEL, failed->kernel);
-    enum function named_by = kernel ? kernel->kernel.named_by : NO_FUNCTION;
-    json_add_text(launch, "kernel", kernel_name(failed->kernel));
-    region_unlock();
+    if (region_lock()) {
+        const struct entry *kernel = ledger_find(ENTRY_KERNEL, failed->kernel);
+
+        named_by = kernel ? kernel->kernel.named_by : NO_FUNCTION;
+        json_add_text(launch, "kernel", kernel_name(failed->kernel));
+        region_unlock();
+    }
     json_add(launch, "grid", describe_triple(failed->geometry.grid));
     json_add(launch, "block", describe_triple(failed->geometry.block));
     json_add_integer(launch, "shared_bytes", failed->geometry.shared_bytes);
@@ -126,7 +129,9 @@ static uint64_t image_used_by(const struct call *call)
         return 0;
     if (call->meaning.role == ROLE_LOADS_CODE)
         return operand(call, 1);
-    region_lock();
+    if (!region_lock())
+        return 0;
+
     uint64_t image =
         kernel_image(call->meaning.role == ROLE_NAMES_KERNEL ? operand(call, 2)
                                                              : argument(call, "library,hmod,kernel,f,func,hfunc"));
@@ -164,10 +169,11 @@ void describe_particulars(cJSON *facts, const struct thread *thread, const struc
     const struct failed_launch *launch =
         thread->failed_launch.inside_call == call->sequence ? &thread->failed_launch : NULL;
 
-    region_lock();
-    add_handle(facts, call);
-    add_stream(facts, call, launch);
-    region_unlock();
+    if (region_lock()) {
+        add_handle(facts, call);
+        add_stream(facts, call, launch);
+        region_unlock();
+    }
     add_words(facts, thread, call);
     if (launch && launch->is_measured)
         add_launch(facts, thread, call);

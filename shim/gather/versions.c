@@ -17,27 +17,30 @@ static const char getters[LIBRARY_COUNT][24] = {
 
 struct version versions_known(const struct object *object)
 {
-    struct version version;
+    struct version version = {0};
 
-    region_lock();
-    memcpy(version.text, object->version, sizeof version.text);
-    version.toolkit = object->toolkit;
-    region_unlock();
+    if (region_lock()) {
+        memcpy(version.text, object->version, sizeof version.text);
+        version.toolkit = object->toolkit;
+        region_unlock();
+    }
     return version;
 }
 
 static void keep_version(struct object *object, int major, int minor, int patch)
 {
-    region_lock();
-    snprintf(object->version, sizeof object->version, "%d.%d.%d", major, minor, patch);
-    region_unlock();
+    if (region_lock()) {
+        snprintf(object->version, sizeof object->version, "%d.%d.%d", major, minor, patch);
+        region_unlock();
+    }
 }
 
 static void keep_toolkit(struct object *object, int toolkit)
 {
-    region_lock();
-    object->toolkit = toolkit;
-    region_unlock();
+    if (region_lock()) {
+        object->toolkit = toolkit;
+        region_unlock();
+    }
 }
 
 /* 2.27.5 is 22705, but 2.8.4 is 2804. */

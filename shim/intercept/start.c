@@ -86,7 +86,7 @@ static void api_admit_lateness(int driver_has_started)
     if (history_join()) {
         region->incomplete = true;
         if (driver_has_started)
-            driver_start = (struct driver_start){.done = true, .function = FUNCTION_cuInit_0};
+            context_note_driver_start(FUNCTION_cuInit_0);
         devices_remember();
     }
     guard_leave(guard);

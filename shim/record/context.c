@@ -4,6 +4,13 @@
 
 struct driver_start driver_start;
 
+void context_note_driver_start(enum function started_by)
+{
+    driver_start.function = started_by;
+    driver_start.ancestor = 0;
+    driver_start.done = true;
+}
+
 void context_after_fork(void)
 {
     if (driver_start.done && region)

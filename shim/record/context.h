@@ -5,13 +5,15 @@
 #include "record/region.h"
 
 struct driver_start {
-    bool done;         /* cuInit has succeeded in this process */
-    int ancestor;      /* the process in which it did so before a fork, or 0 */
-    uint16_t function; /* the outermost call that started it */
+    _Atomic bool done;         /* cuInit has succeeded in this process */
+    _Atomic int ancestor;      /* the process in which it did so before a fork, or 0 */
+    _Atomic uint16_t function; /* the outermost call that started it */
 };
 
 extern struct driver_start driver_start;
 
+/* Whoever then finds `done` set finds the other members set too. */
+void context_note_driver_start(enum function started_by);
 void context_after_fork(void);
 
 /* libcuda's function of that name, or NULL. `known` keeps that for the next time. */

@@ -47,10 +47,11 @@ static struct thread *take_record(void)
     for (uint32_t i = 0; i < MOST_THREADS; i++) {
         if (atomic_exchange(&region->threads[i].taken, true))
             continue;
-        region_lock();
-        if (region->threads_used <= i)
-            region->threads_used = i + 1;
-        region_unlock();
+        if (region_lock()) {
+            if (region->threads_used <= i)
+                region->threads_used = i + 1;
+            region_unlock();
+        }
         return &region->threads[i];
     }
     /* Such a thread's failures are explained as well, but other threads can't see its launches. */
@@ -175,9 +176,10 @@ void history_mark(struct thread *thread, const char *text)
     call->depth = (uint8_t)thread->depth;
     call->time = clock_now(CLOCK_REALTIME);
     text_copy(call->mark, sizeof call->mark, text);
-    region_lock();
-    text_copy(region->mark, sizeof region->mark, text);
-    region_unlock();
+    if (region_lock()) {
+        text_copy(region->mark, sizeof region->mark, text);
+        region_unlock();
+    }
 }
 
 int history_copy(const struct thread *thread, struct call *calls, int most)

@@ -117,7 +117,8 @@ static void name_function(const struct graph_reader *reader, uint64_t function)
 
     if (!reader->function_name || reader->function_name(&name, function) != CUDA_SUCCESS)
         return;
-    region_lock();
+    if (!region_lock())
+        return;
     if (!*kernel_name(function))
         enter_kernel(function, name, 0, NO_FUNCTION);
     region_unlock();
@@ -161,9 +162,10 @@ void kernels_learn_graph(uint64_t executable, uint64_t graph)
             add_node(&learnt, &reader, nodes[i]);
         pages_unmap(nodes, room * sizeof *nodes);
     }
-    region_lock();
-    region->graphs[region->graph_count++ % GRAPH_RING] = learnt;
-    region_unlock();
+    if (region_lock()) {
+        region->graphs[region->graph_count++ % GRAPH_RING] = learnt;
+        region_unlock();
+    }
 }
 
 const struct graph *kernels_of_graph(uint64_t executable)

@@ -36,7 +36,8 @@ static uint64_t stream_meant(struct thread *thread, const struct call *call, uin
 /* Once the driver has freed an address, another thread may be given it at once, so the ledger lets go of it first. */
 static void learn_release(const struct thread *thread, const struct call *call)
 {
-    region_lock();
+    if (!region_lock())
+        return;
     if (call->meaning.role == ROLE_FREES)
         memory_free(thread, operand(call, 0));
     else
@@ -242,7 +243,7 @@ void learn_success(struct thread *thread, struct call *call)
     switch (call->meaning.role) {
     case ROLE_STARTS_DRIVER:
         if (!driver_start.done)
-            driver_start = (struct driver_start){.done = true, .function = open_call(thread, 0)->function};
+            context_note_driver_start(open_call(thread, 0)->function);
         break;
     case ROLE_CHOOSES_DEVICE:
     case ROLE_SWITCHES_CONTEXT:
@@ -277,9 +278,10 @@ void learn_success(struct thread *thread, struct call *call)
     case ROLE_REGISTERS_KERNEL:
     case ROLE_NAMES_KERNEL:
     case ROLE_ALIASES_KERNEL:
-        region_lock();
-        kernels_learn(thread, call);
-        region_unlock();
+        if (region_lock()) {
+            kernels_learn(thread, call);
+            region_unlock();
+        }
         break;
     case ROLE_GIVES_PROCEDURE:
     case ROLE_SETS_CORE_DUMP:
@@ -288,9 +290,10 @@ void learn_success(struct thread *thread, struct call *call)
         break;
     default:
         context_refresh(thread);
-        region_lock();
-        learn_under_lock(thread, call);
-        region_unlock();
+        if (region_lock()) {
+            learn_under_lock(thread, call);
+            region_unlock();
+        }
     }
 }
 
@@ -300,9 +303,10 @@ void learn_failure(struct thread *thread, struct call *call)
     int status = call_cuda_status(call);
 
     if (role == ROLE_FREES) {
-        region_lock();
-        memory_take_back(operand(call, 0), call->epoch);
-        region_unlock();
+        if (region_lock()) {
+            memory_take_back(operand(call, 0), call->epoch);
+            region_unlock();
+        }
     }
     if (call->meaning.library == LIBRARY_CUDNN && call->depth == 0)
         words_take_from_cudnn(thread, call);
@@ -313,8 +317,9 @@ void learn_failure(struct thread *thread, struct call *call)
     /* A broken capture ends with an error, but it ends. */
     if (role == ROLE_ENDS_CAPTURE && status_is_about_capture(status) &&
         status != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD) {
-        region_lock();
-        work_end_capture(work_stream(thread, call, operand(call, 0)));
-        region_unlock();
+        if (region_lock()) {
+            work_end_capture(work_stream(thread, call, operand(call, 0)));
+            region_unlock();
+        }
     }
 }

@@ -60,7 +60,8 @@ bool load_concerns_cuda(const char *name, const char *words)
 
 void loads_add(struct load *load)
 {
-    region_lock();
+    if (!region_lock())
+        return;
     load->number = region->load_count++;
     region->loads[load->number % LOAD_RING] = *load;
     region_unlock();
@@ -94,7 +95,8 @@ bool loads_find_inside(int thread, uint64_t call, struct load *found)
 {
     const struct load *best = NULL;
 
-    region_lock();
+    if (!region_lock())
+        return false;
     for (uint32_t i = region->load_count > LOAD_RING ? region->load_count - LOAD_RING : 0; i < region->load_count;
          i++) {
         const struct load *load = &region->loads[i % LOAD_RING];

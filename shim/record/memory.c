@@ -135,7 +135,8 @@ bool memory_was_freed_since(uint64_t address, uint64_t epoch)
 {
     bool freed = false;
 
-    region_lock();
+    if (!region_lock())
+        return true;
     for (const struct freed *each = region->freed; each < region->freed + FREE_RING; each++)
         freed |= each->freed_epoch > epoch && address - each->address < (uint64_t)each->bytes;
     region_unlock();

@@ -100,7 +100,8 @@ struct object *object_enter(const struct dl_phdr_info *info)
 
 void objects_publish(void)
 {
-    region_lock();
+    if (!region_lock())
+        return;
     for (int i = 0; i < count && i < MOST_MAPPED_OBJECTS; i++) {
         struct mapped_object *mapped = &region->objects[i];
 

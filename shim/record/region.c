@@ -1,11 +1,11 @@
 #include "record/region.h"
 
 #include "base/arena.h"
+#include "base/lock.h"
 #include "base/system.h"
 #include "record/box.h"
 
 #include <linux/memfd.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -13,23 +13,35 @@
 #include <unistd.h>
 
 enum {
-    FEW_DESCRIPTORS = 1000
+    FEW_DESCRIPTORS = 1000,
+    LOCK_WAIT_MILLISECONDS = 5000
 };
 
 struct region *region;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock;
+static _Atomic bool is_abandoned;
 static struct kept_file file;
 static bool tried;
 
-void region_lock(void)
+bool region_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    if (RARELY(is_abandoned))
+        return false;
+    if (lock_take(&lock, LOCK_WAIT_MILLISECONDS))
+        return true;
+
+    struct region *made = __atomic_load_n(&region, __ATOMIC_ACQUIRE);
+    if (made)
+        made->incomplete = true;
+    if (!lock_is_mine(&lock))
+        is_abandoned = true;
+    return false;
 }
 
 void region_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static bool limit_allows(int resource, rlim_t needed)
@@ -93,11 +105,12 @@ static void make_region(void)
 
 bool region_open(void)
 {
-    region_lock();
-    if (!tried)
-        make_region();
-    tried = true;
-    region_unlock();
+    if (region_lock()) {
+        if (!tried)
+            make_region();
+        tried = true;
+        region_unlock();
+    }
     return region;
 }
 
@@ -108,7 +121,8 @@ void region_after_fork(void)
     file_release(&file);
     region = NULL;
     tried = false;
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    is_abandoned = false;
+    lock_reset(&lock);
 }
 
 uint32_t region_keep_name(const char *text, size_t longest)

@@ -17,7 +17,8 @@ void words_hear_driver_print(const char *piece)
 {
     char *line = region->assertion;
 
-    region_lock();
+    if (!region_lock())
+        return;
     if (!strchr(line, '\n')) {
         text_copy(line + strlen(line), sizeof region->assertion - strlen(line), piece);
         if ((strchr(piece, '\n') || strlen(line) == sizeof region->assertion - 1) && !strstr(line, "Assertion"))

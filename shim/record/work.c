@@ -167,7 +167,8 @@ void work_end_capture(uint64_t stream)
 
 void work_break_capture(const struct thread *thread)
 {
-    region_lock();
+    if (!region_lock())
+        return;
     for (int i = 0; i < MOST_CAPTURES; i++) {
         struct capture *capture = &region->captures[i];
         bool affected = capture->thread == thread->id || capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL;

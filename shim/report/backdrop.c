@@ -27,8 +27,9 @@ void backdrop_write(void)
     json_add(facts, "limits", describe_limits());
 
     const char *text = json_finish(backdrop);
-    region_lock();
-    if (strlen(text) < sizeof region->backdrop)
-        text_copy(region->backdrop, sizeof region->backdrop, text);
-    region_unlock();
+    if (region_lock()) {
+        if (strlen(text) < sizeof region->backdrop)
+            text_copy(region->backdrop, sizeof region->backdrop, text);
+        region_unlock();
+    }
 }

@@ -84,10 +84,11 @@ static void trace_memory(struct thread *thread, int64_t time)
         json_add_integer(record, "free", free);
         json_add_integer(record, "total", total);
     }
-    region_lock();
-    json_add(record, "owners", describe_owners(region->accounts, region->account_count));
-    region_unlock();
-    write_record(record);
+    if (region_lock()) {
+        json_add(record, "owners", describe_owners(region->accounts, region->account_count));
+        region_unlock();
+        write_record(record);
+    }
 }
 
 /* Only between the program's calls, never in the middle of a library's, and only once there is a context to ask. */

@@ -270,7 +270,9 @@ static bool prepare_end(struct form *form, const struct call *call)
 
 static char *put_kernel(char *line, const struct call *call)
 {
-    region_lock();
+    if (!region_lock())
+        return NULL;
+
     const char *name = kernel_name(operand(call, 0));
     region_unlock();
 
