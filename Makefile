@@ -14,14 +14,14 @@ CJSON_SOURCE := $(CJSON_DIR)/cJSON.c
 CJSON_OBJECT := $(BUILD)/objects/cJSON.o
 endif
 
-SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Ishim -Icli -Iinclude $(CJSON_FLAGS)
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icore -Ishim -Icli -Iinclude $(CJSON_FLAGS)
 # -fplt and -fcf-protection=none undo defaults of some distributions that thunk.S can't work with.
 CODE_FLAGS := -fPIC -fplt -fvisibility=hidden -fcf-protection=none -fasynchronous-unwind-tables -MMD -MP
 LIBS := $(CJSON_LIBS) -Wl,--as-needed -ldl -lpthread
 
 SHIM := $(BUILD)/libcudiag.so
 COMMAND := $(BUILD)/cudiag
-OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard shim/*/*.c shim/*/*.S)) $(CJSON_OBJECT)
+OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard core/*/*.c shim/*/*.c shim/*/*.S)) $(CJSON_OBJECT)
 # All but intercept/, for the command and the unit tests, which must not be patched by the code that they link.
 PARTS := $(BUILD)/libcudiag-parts.a
 

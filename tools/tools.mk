@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := $(BUILD)/venv
 WHEELS := $(BUILD)/wheels
 
-C_FILES = $(shell find shim cli bench include examples tests tools -name '*.[ch]' -o -name '*.cu' -o -name '*.cc')
+C_FILES = $(shell find core shim cli bench include examples tests tools -name '*.[ch]' -o -name '*.cu' -o -name '*.cc')
 TIDY_FLAGS := $(SOURCE_FLAGS) -Itests/loader/fakes -DMAJOR=12 -DCALL= -DFAILING_STEP= -fno-caret-diagnostics
 
 .PHONY: system-packages wheels tables lint
