@@ -19,6 +19,14 @@ SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icore -Ishim -Icli -Iinclude $(CJSON_FLA
 CODE_FLAGS := -fPIC -fplt -fvisibility=hidden -fcf-protection=none -fasynchronous-unwind-tables -MMD -MP
 LIBS := $(CJSON_LIBS) -Wl,--as-needed -ldl -lpthread
 
+include tools/output.mk
+
+# What a newcomer types first builds on every core.
+CORES := $(shell nproc)
+ifeq ($(MAKELEVEL)$(words $(MAKECMDGOALS))$(filter-out demo test test-extended test-all,$(MAKECMDGOALS)),01)
+MAKEFLAGS += -j$(CORES)
+endif
+
 SHIM := $(BUILD)/libcudiag.so
 COMMAND := $(BUILD)/cudiag
 OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard core/*/*.c shim/*/*.c shim/*/*.S)) $(CJSON_OBJECT)
@@ -32,14 +40,17 @@ all: $(SHIM) $(COMMAND)
 
 # Hazard: the shim must never be unloaded, since other objects' slots point into it.
 $(SHIM): $(OBJECTS)
+	$(call step,LINK,$@)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,libcudiag.so,-z,nodelete,-z,now,-z,relro,-z,defs -o $@ $^ $(LIBS)
 
 $(PARTS): $(filter-out $(BUILD)/objects/shim/intercept/%,$(OBJECTS))
+	$(call step,ARCHIVE,$@)
 	rm -f $@
 	$(AR) rcs $@ $^
 
 $(BUILD)/objects/%.o: % | $(CJSON_SOURCE)
 	@mkdir -p $(@D)
+	$(call step,COMPILE,$<)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) $(WARNINGS) -c -o $@ $<
 
 $(BUILD)/objects/cJSON.o: $(CJSON_SOURCE)

@@ -2,9 +2,8 @@
 COMMAND_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard cli/*.c cli/*/*.c))
 
 $(COMMAND): $(COMMAND_OBJECTS) $(PARTS)
+	$(call step,LINK,$@)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
-
-test: $(COMMAND)
 
 .PHONY: bench-report
 bench-report: $(COMMAND)

@@ -38,10 +38,9 @@ DIST_PYTHON := $(DIST_TOOLS)/bin/python
 HATCHLING := $(DIST_PYTHON) -m hatchling build --directory $(DIST)
 
 $(DIST_TOOLS)/installed: packaging/requirements.txt
-	rm -rf $(@D)
-	$(PYTHON) -m venv $(@D)
-	$(DIST_PYTHON) -m pip install --quiet -r $<
-	ln -s "$$($(DIST_PYTHON) -c 'import ziglang; print(*ziglang.__path__)')/zig" $(@D)/bin/zig
+	$(call step,FETCH,$<)
+	tools/make-venv.sh $(PYTHON) $(@D) $<
+	ln -sf "$$($(DIST_PYTHON) -c 'import ziglang; print(*ziglang.__path__)')/zig" $(@D)/bin/zig
 	touch $@
 
 dist: dist-source $(addprefix dist-for-,$(ARCHITECTURES))
@@ -60,5 +59,5 @@ dist-for-%: dist-source
 	CUDIAG_BUILT=$(BUILD)/portable/$* CUDIAG_PLATFORM=manylinux2014_$* $(HATCHLING) --target wheel
 	tar -czf $(DIST)/$(NAME).tar.gz --sort=name --owner=0 --group=0 --numeric-owner -C $(BUILD)/portable/$* $(NAME)
 
-test-dist: dist simulated wheels
+test-dist: dist simulated wheels $(VENV)/extended
 	$(VENV)/bin/pytest -q tests/package/check_dist.py

@@ -1,4 +1,4 @@
-"""The run's last line, the rule that CI skips nothing, and the programs that several suites share."""
+"""Which tests are extended, the run's last line, the rule that CI skips nothing, and the shared programs."""
 
 import os
 
@@ -9,6 +9,25 @@ pytest.register_assert_rewrite("client", "harm", "harness", "simulation")
 
 from harness import build_worker  # noqa: E402
 from simulation import Programs, Simulation  # noqa: E402
+from support import ROOT  # noqa: E402
+
+# All tests in these are extended. Some can't even be imported without what `make test-all` fetches.
+EXTENDED_PATHS = ["abi", "doctor/test_doctor_on_wheels.py", "fuzz", "others", "slurm", "unit", "wheels"]
+# Several distributions keep the static C library in a package of its own.
+EXTENDED_FIXTURES = {"static_parent"}
+
+
+def is_extended(path):
+    return any(path.is_relative_to(ROOT / "tests" / name) for name in EXTENDED_PATHS)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.option.markexpr == "not extended" and is_extended(collection_path)) or None
+
+
+def pytest_itemcollected(item):
+    if is_extended(item.path) or EXTENDED_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("extended")
 
 
 @pytest.fixture(scope="session")

@@ -27,6 +27,11 @@ COMMAND = TARGET_BUILD / "cudiag"
 SIMULATED = TARGET_BUILD / "simulated"
 
 
+def extended(*values):
+    """Parameters of a test that only `make test-all` runs it with."""
+    return [pytest.param(value, marks=pytest.mark.extended) for value in values]
+
+
 def closed(schema):
     """Readers must allow members that they don't know, but we must write none that the schema lacks."""
     return {"additionalProperties": False, **schema} if "properties" in schema and "type" in schema else schema

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from simulation import PROGRAMS
-from support import BUILD, ROOT, SIMULATED, make, run
+from support import BUILD, ROOT, SIMULATED, extended, make, run
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 LINES = [
@@ -15,7 +15,8 @@ LINES = [
     for line in block.splitlines()
 ]
 # tests/package runs pip, and the others need a GPU's libraries.
-COMMANDS = sorted({line for line in LINES if not line.startswith(("make ", "pip ", "micromamba ", "tar "))})
+COMMANDS = sorted({line for line in LINES if not line.startswith(("make ", "pip ", "micromamba ", "tar ", "jq "))})
+WITH_JQ = sorted({line for line in LINES if line.startswith("jq ")})
 LINKS = {
     f"{page.name}:{name}#{anchor}": ((page.parent / name).resolve() if name else page, anchor)
     for page, text in PAGES.items()
@@ -30,7 +31,7 @@ def test_demo_shows_a_diagnostic_and_says_what_it_ran_on():
     assert "the simulated driver" in shown or "the real GPU" in shown
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, *extended(*WITH_JQ)])
 def test_a_command_in_the_manual(command, tmp_path):
     """Each is typed in a folder where train.py has failed once, on the simulated driver."""
     (tmp_path / "train.py").write_text(TRAIN)

@@ -1,11 +1,12 @@
-# The test suites. A folder with programs or targets of its own has a makefile for them, which adds to `test`.
+# The test suites. A folder with programs or targets of its own has a makefile for them, which adds them to
+# `test-programs`, or to `extended-programs` if they need more than a compiler.
 
-# Many tests wait more than they work.
-WORKERS ?= $(shell echo $$(($$(nproc) + 2)))
+# Many tests wait more than they work. More than 8 would each have too small a share of the caps in watchdog.py.
+WORKERS ?= $(shell echo $$(($(CORES) < 6 ? $(CORES) + 2 : 8)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 LINK_WITH_PARTS = mkdir -p $(@D) && $(CC) $(SOURCE_FLAGS) $(CFLAGS) $(WARNINGS) -o $@ $< $(PARTS) $(LIBS)
 
-.PHONY: test test-memory-killer test-gpu
+.PHONY: test test-extended test-all test-programs extended-programs test-memory-killer test-gpu
 
 $(BUILD)/tests/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(PARTS) | system-packages
 	$(LINK_WITH_PARTS) -lcmocka
@@ -13,8 +14,15 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(PARTS) | syst
 $(BUILD)/tests/replay: tests/recorded/replay.c $(PARTS)
 	$(LINK_WITH_PARTS)
 
-test: $(SHIM) simulated wheels $(UNIT_TESTS) $(BUILD)/tests/replay
-	$(VENV)/bin/pytest -q -n $(WORKERS) --dist loadfile $(TESTS)
+test-programs: $(VENV)/installed all simulated $(BUILD)/tests/replay
+extended-programs: system-packages $(VENV)/extended wheels $(UNIT_TESTS)
+
+test: SELECTION := -m "not extended"
+test-extended: SELECTION := -m extended
+test-extended test-all: extended-programs
+test test-extended test-all: test-programs
+	$(call step,TEST,$(or $(TESTS),tests))
+	$(VENV)/bin/pytest -q -n $(WORKERS) --dist loadfile $(SELECTION) $(TESTS)
 
 # This sets off the kernel's real out-of-memory killer, so CI leaves it out. It needs root.
 test-memory-killer: all simulated $(VENV)/installed

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Usage: system-packages.sh test|lint|arm
+# Usage: system-packages.sh build|test|lint|arm
 # Installs the Debian packages that are missing for that job. Without root it prints the line to run.
+# `make test` needs only those of `build`; those of `test` are for `make test-all`.
 set -eu
 missing=
 new_services=
@@ -36,8 +37,14 @@ stop_new_services() {
     done >/dev/null 2>&1
 }
 
-need libcmocka-dev has_header cmocka.h
+need make make --version
+need gcc cc --version
+need libc6-dev has_header stdio.h
+need g++ c++ --version
+need python3 "${PYTHON:-python3}" --version
+need ca-certificates test -d /etc/ssl/certs
 if [ "$1" = lint ]; then
+    need libcmocka-dev has_header cmocka.h
     need clang-format clang-format --version
     need clang-tidy clang-tidy --version
 elif [ "$1" = arm ]; then
@@ -45,9 +52,9 @@ elif [ "$1" = arm ]; then
     need g++-aarch64-linux-gnu command -v aarch64-linux-gnu-g++
     need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
     need qemu-user command -v qemu-aarch64
-else
+elif [ "$1" = test ]; then
+    need libcmocka-dev has_header cmocka.h
     need python3-venv "${PYTHON:-python3}" -c 'import ensurepip, venv'
-    need g++ c++ --version
     need lld ld.lld --version
     need mold ld.mold --version
     need xz-utils xz --version

@@ -11,19 +11,20 @@ TIDY_FLAGS := $(SOURCE_FLAGS) -Itests/loader/fakes -DMAJOR=12 -DCALL= -DFAILING_
 system-packages:
 	@tools/system-packages.sh test
 
-$(VENV)/installed: tools/requirements.txt | system-packages
-	rm -rf $(VENV)
-	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet -r $<
+$(VENV)/installed: tools/requirements.txt
+$(VENV)/extended: tools/requirements-extended.txt $(VENV)/installed
+$(VENV)/installed $(VENV)/extended:
+	$(call step,FETCH,$<)
+	tools/make-venv.sh $(PYTHON) $(VENV) $<
 	touch $@
 
 wheels: $(VENV)/installed
 	$(VENV)/bin/python tools/fetch_wheels.py $(WHEELS)
 
-tables: wheels
+tables: wheels $(VENV)/extended
 	$(VENV)/bin/python tools/generate_tables.py $(WHEELS) shim/api/tables
 
-lint: $(VENV)/installed $(CJSON_SOURCE)
+lint: $(VENV)/extended $(CJSON_SOURCE)
 	@tools/system-packages.sh lint
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)

@@ -10,17 +10,29 @@ permissions:
   contents: read
 
 jobs:
+  # What the README promises a newcomer: no root, and no package but the compilers, make and Python.
+  plain:
+    runs-on: ubuntu-24.04
+    container:
+      image: debian:12
+      options: --init
+    timeout-minutes: 15
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make g++ python3
+      - uses: actions/checkout@v4
+      - run: useradd --create-home newcomer && chown -R newcomer .
+      - run: runuser -u newcomer -- make test
+
   # As root in Debian 12, whose clang-format the sources follow. The Slurm tests make namespaces.
-  test:
+  all:
     runs-on: ubuntu-24.04
     container:
       image: debian:12
       options: --privileged --init
     timeout-minutes: 45
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make gcc libc6-dev
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
-      - run: make system-packages
       - run: .ci/run
       - run: make -j"$(nproc)" test-arm
 

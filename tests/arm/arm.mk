@@ -21,7 +21,7 @@ $(ARM_LINKERS): | system-packages
 test-arm: export TARGET_BUILD = $(ARM_BUILD)
 test-arm: export TARGET_PYTHON = $(ARM_PYTHON)
 test-arm: export RUNNER = qemu-aarch64 -L /usr/$(ARM) $(QEMU_FLAGS)
-test-arm: wheels arm
+test-arm: wheels arm $(VENV)/extended
 	CC="$(ARM)-gcc -B$(abspath $(ARM_BUILD))/linkers" CXX=$(ARM)-g++ $(VENV)/bin/pytest -q -p arm.emulation \
 	    --no-fold-skipped $(or $(TESTS),tests/arm/check_aarch64.py tests/abi tests/loader tests/simulated \
 	    tests/harm/test_libc_rules.py)

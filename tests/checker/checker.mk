@@ -10,7 +10,7 @@ CHECKER_VERDICTS ?= $(BUILD)/verdicts.jsonl.gz
 $(JUDGE): tests/checker/judge.c $(PARTS)
 	$(LINK_WITH_PARTS)
 
-test: $(JUDGE)
+test-programs: $(JUDGE)
 
 # Needs a GPU, and cuBLAS and cuSOLVER in /usr/local/cuda/lib64 or where CHECKER_FLAGS=--libraries=FOLDER says.
 test-gpu-checker: $(JUDGE)

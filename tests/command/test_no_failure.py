@@ -117,6 +117,7 @@ def test_worker_left_behind_is_neither_waited_for_nor_reported(cudiag, worker):
     assert_no_failure(job.outcome())
 
 
+@pytest.mark.extended
 def test_orphans_are_waited_for_when_cudiag_is_a_containers_first_process(cudiag, worker):
     if cudiag.spawn(["unshare", "--pid", "--fork", "--mount-proc", "true"]).wait() != 0:
         pytest.skip("no namespace of pids can be made")

@@ -173,6 +173,7 @@ def public():
 MAY_BIND = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("mode", "capabilities", "options", "said"),
     [

@@ -1,33 +1,35 @@
 # The shim as tests/harm and tests/fuzz need it: sabotaged, and under each sanitiser. The product has no hook for them.
 HARM := $(BUILD)/tests/harm
-SANITISED := $(MAKE) --no-print-directory -j2 CC=clang CJSON_DIR=$(CJSON_DIR) WARNINGS=-Werror=implicit-function-declaration
+SANITISED := $(MAKE) CC=clang CJSON_DIR=$(CJSON_DIR) WARNINGS=-Werror=implicit-function-declaration
 ADDRESS_FLAGS := -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
     -fno-sanitize-coverage=stack-depth -fsanitize-ignorelist=tests/harm/unchecked.txt \
     -fsanitize-coverage-ignorelist=tests/harm/unguided.txt
 THREAD_FLAGS := -O0 -gline-tables-only -fsanitize=thread -fsanitize-ignorelist=tests/harm/unchecked.txt
 TEST_FLAGS = $(SOURCE_FLAGS) $(CFLAGS) $(WARNINGS) -fPIC
 
-.PHONY: harm sanitised soak
+.PHONY: sanitised soak
 
-test: harm
-harm: $(SHIM) $(COMMAND) simulated $(HARM)/sabotage.so $(HARM)/sabotaged/libcudiag.so sanitised
+test-programs: $(HARM)/sabotage.so $(HARM)/sabotaged/libcudiag.so
+extended-programs: sanitised
 
 # Every N of each sweep, more rounds of each race, and this long for each fuzzer.
 SOAK_SECONDS ?= 300
-soak: harm $(VENV)/installed
+soak: test-programs sanitised
 	SOAK=$(SOAK_SECONDS) $(VENV)/bin/pytest -q -n $(WORKERS) tests/harm tests/fuzz
 
 sanitised: | system-packages $(CJSON_SOURCE)
-	$(SANITISED) BUILD=$(BUILD)/address CFLAGS="$(ADDRESS_FLAGS)" $(BUILD)/address/fenced/libcudiag.so fuzzers
-	$(SANITISED) BUILD=$(BUILD)/thread CFLAGS="$(THREAD_FLAGS)" $(BUILD)/thread/annotated/libcudiag.so
+	+$(SANITISED) BUILD=$(BUILD)/address CFLAGS="$(ADDRESS_FLAGS)" $(BUILD)/address/fenced/libcudiag.so fuzzers
+	+$(SANITISED) BUILD=$(BUILD)/thread CFLAGS="$(THREAD_FLAGS)" $(BUILD)/thread/annotated/libcudiag.so
 
 SABOTAGE := tests/harm/sabotage.c tests/harm/sabotage.h $(STACK)/settings.c
 
 $(HARM)/sabotage.so: $(SABOTAGE)
+	$(call step,BUILD,$@)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -shared -o $@ $(filter %.c,$^)
 
 $(HARM)/sabotaged/libcudiag.so: $(SABOTAGE) tests/harm/sabotage_shim.c $(OBJECTS)
+	$(call step,BUILD,$@)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -shared -Wl,-z,nodelete,-z,now,--wrap=arena_allocate,--wrap=mmap -o $@ $(filter-out %.h,$^) $(LIBS)
 
@@ -35,10 +37,12 @@ $(HARM)/sabotaged/libcudiag.so: $(SABOTAGE) tests/harm/sabotage_shim.c $(OBJECTS
 FENCES := tests/harm/fences.c -Wl,--wrap=arena_allocate,--wrap=arena_close
 
 $(BUILD)/fenced/libcudiag.so: tests/harm/fences.c $(OBJECTS)
+	$(call step,BUILD,$@)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -shared -Wl,-z,nodelete,-z,now -o $@ $(FENCES) $(OBJECTS) $(LIBS)
 
 $(BUILD)/annotated/libcudiag.so: tests/harm/intended_races.c $(OBJECTS)
+	$(call step,BUILD,$@)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_FLAGS) -shared -Wl,-z,nodelete,-z,now,--wrap=history_join -o $@ $^ $(LIBS)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from harm import SOAK, STORIES, assert_printed_is_logged, assert_unharmed, story
 from simulation import PROGRAMS, TOLD, build_scenario
-from support import BUILD, SHIM, SIMULATED, compile_c
+from support import BUILD, SHIM, SIMULATED, compile_c, extended
 
 ROUNDS = 1000 if SOAK else 20
 FORKS = 2000 if SOAK else 200
@@ -16,7 +16,7 @@ OPTIONS = {
 }
 
 
-@pytest.fixture(scope="session", params=["shipped", "address", "thread"])
+@pytest.fixture(scope="session", params=["shipped", *extended("address", "thread")])
 def build(request, programs, tmp_path_factory):
     """A scenario program, and the shim to go with it."""
     if request.param == "shipped":

@@ -40,6 +40,7 @@ def verdicts(outcome):
     return re.findall(r"^(?:read .*|kept)$", outcome.stdout, re.MULTILINE)
 
 
+@pytest.mark.extended
 @needs_root
 def test_another_user_cannot_read_the_log_the_region_or_the_black_box(simulate, public):
     step = readable_by_nobody("$(ls cudiag-*.log) $(ls /proc/$PPID/fd/90?) $(ls ${CUDIAG_BLACK_BOX%:*})")
@@ -48,6 +49,7 @@ def test_another_user_cannot_read_the_log_the_region_or_the_black_box(simulate, 
     assert verdicts(outcome) == ["read /etc/passwd", *["kept"] * 4]
 
 
+@pytest.mark.extended
 @needs_root
 def test_another_user_cannot_read_the_core_dump(simulate, public):
     variables = story("fault", public)[1]
@@ -90,6 +92,7 @@ def test_tokens_in_the_arguments_and_the_environment_appear_nowhere(simulate, en
     assert TOKEN not in outcome.stderr + report.stdout + "".join(log.read_text() for log in outcome.logs)
 
 
+@pytest.mark.extended
 @needs_root
 def test_a_setuid_program_takes_no_setting_and_no_folder_from_whoever_starts_it(simulate, public):
     # The loader preloads nothing by its path there, so the shim is linked in. Root runs nobody's program.
@@ -111,6 +114,7 @@ def test_a_setuid_program_takes_no_setting_and_no_folder_from_whoever_starts_it(
     assert (types, owner) == (["process", "failure", "end"], NOBODY)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("name", STORIES)
 def test_it_opens_no_socket_and_starts_no_thread(simulate, name):
     steps, variables = story(name, simulate.folder)
@@ -123,6 +127,7 @@ def test_it_opens_no_socket_and_starts_no_thread(simulate, name):
     assert not re.search(r"\bsocket(pair)?\(|CLONE_THREAD", calls)
 
 
+@pytest.mark.extended
 def test_a_program_without_cuda_has_no_file_opened_for_it(simulate):
     def opened(*preload):
         trace = simulate.run(["strace", *preload, "-e", "trace=open,openat,memfd_create", "bash", "-c", ":"], shim=None)

@@ -50,6 +50,7 @@ def test_late_attachment_survives_dlclose(workshop, cublas):
     assert probes(outcome) == [2, 3]
 
 
+@pytest.mark.extended
 def test_address_sanitizer_program_starts(workshop, cublas):
     assert probes(workshop.trace(workshop.program("linked.c", "-fsanitize=address", cublas))) == [1, 2, 3]
 

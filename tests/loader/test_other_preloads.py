@@ -34,6 +34,7 @@ def test_one_that_hooks_dlsym_is_asked_once_in_the_default_scope(workshop, trace
     assert trace_beside(interposer, program).stdout == "asked for cublasSetSmCountTarget\ncublas 12: 0x10 101\n"
 
 
+@pytest.mark.extended
 @pytest.mark.usefixtures("cublas")
 def test_jemalloc_keeps_its_settings(workshop, trace_beside):
     outcome = trace_beside(JEMALLOC, workshop.program("ask_jemalloc.c"), MALLOC_CONF="narenas:37")

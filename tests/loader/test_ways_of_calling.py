@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from support import IS_AARCH64
+from support import IS_AARCH64, extended
 from workshop import HERE, LAZY, NON_PIE, NOW, PROBE, calls, depths, probes
 
 BRANCH_TRACKING = ["-mbranch-protection=standard"] if IS_AARCH64 else ["-fcf-protection", "-Wl,-z,ibtplt"]
@@ -14,6 +14,8 @@ LINKINGS = {
     "non-pie": [*NON_PIE, LAZY],
     "non-pie-no-plt": [*NON_PIE, "-fno-plt"],
     "branch-tracking": [*BRANCH_TRACKING, LAZY],
+}
+OTHER_LINKERS = {
     "lld-lazy": ["-fuse-ld=lld", LAZY],
     "lld-now": ["-fuse-ld=lld", NOW],
     "mold-lazy-index-in-r11": ["-fuse-ld=mold", LAZY],
@@ -37,9 +39,9 @@ def test_a_call_is_logged_with_its_status_and_caller(workshop, cublas):
     assert outcome.stderr == ""
 
 
-@pytest.mark.parametrize("linking", LINKINGS)
+@pytest.mark.parametrize("linking", [*LINKINGS, *extended(*OTHER_LINKERS)])
 def test_linked(workshop, cublas, linking):
-    outcome = workshop.trace(workshop.program("linked.c", cublas, *LINKINGS[linking]))
+    outcome = workshop.trace(workshop.program("linked.c", cublas, *(LINKINGS | OTHER_LINKERS)[linking]))
     assert probes(outcome) == [1, 2, 3]
     assert depths(outcome) == [(PROBE, 0)] * 3
 

@@ -2,5 +2,5 @@
 SOAK_ROUNDS ?= 10
 
 .PHONY: soak-others
-soak-others: $(SHIM) $(COMMAND) simulated $(VENV)/installed
+soak-others: $(SHIM) $(COMMAND) simulated $(VENV)/installed system-packages
 	for round in $$(seq $(SOAK_ROUNDS)); do $(VENV)/bin/pytest -q tests/others || exit; done

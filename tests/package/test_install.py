@@ -59,6 +59,7 @@ def test_the_command_says_that_its_library_is_gone(prefix, tmp_path):
     assert "libcudiag.so is neither in" in outcome.stderr
 
 
+@pytest.mark.extended
 def test_pkg_config(prefix, version, tmp_path):
     def ask(option):
         return run(["pkg-config", option, "cudiag"], tmp_path, shim=None, PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
@@ -68,6 +69,7 @@ def test_pkg_config(prefix, version, tmp_path):
     assert os.path.samefile(ask("--variable=preload").stdout.strip(), prefix / "lib/libcudiag.so")
 
 
+@pytest.mark.extended
 @pytest.mark.skipif(not os.path.exists(LMOD), reason="needs Lmod")
 def test_lmod(prefix, tmp_path):
     script = f""". {LMOD} && module use {prefix}/share/modulefiles && module load cudiag &&

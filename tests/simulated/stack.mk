@@ -32,4 +32,5 @@ $(SIMULATED)/stale/libcublas.so.12: private SIMULATED_FLAGS += -DSTALE_RELEASE
 
 $(SIMULATED_LIBRARIES): $(STACK)/settings.c $(wildcard $(STACK)/*.h)
 	@mkdir -p $(@D)
+	$(call step,BUILD,$@)
 	$(CC) $(SIMULATED_FLAGS) -o $@ $(filter %.c,$^) $(filter $(SIMULATED)/%,$^) -ldl

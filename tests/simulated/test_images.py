@@ -129,6 +129,7 @@ def load_compiled(simulate, kind, architecture, **variables):
     return load(simulate, compiled.stdout.strip(), **variables)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("kind", "architecture", "cause"),
     [("CUBIN", "sm_75", "gpu-too-new"), ("CUBIN", "sm_120", "gpu-too-old"), ("PTX", "compute_100a", "gpu-too-old")],
@@ -140,6 +141,7 @@ def test_what_the_real_compiler_makes(simulate, kind, architecture, cause):
     assert f"for {architecture}\n" in explanation(outcome)
 
 
+@pytest.mark.extended
 def test_real_ptx_that_is_too_new_for_the_driver(simulate):
     outcome = load_compiled(
         simulate, "PTX", "compute_80", **failing(cuModuleLoadData=CUDA_ERROR_UNSUPPORTED_PTX_VERSION)

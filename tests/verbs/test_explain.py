@@ -141,6 +141,7 @@ def test_other_programs_spellings(output, framework, call, status, cause):
     assert cause in causes(text)[:3]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("file", "function", "library", "numbers"),
     [

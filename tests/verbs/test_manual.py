@@ -1,6 +1,7 @@
 import re
 import subprocess
 
+import pytest
 from command import cudiag
 from support import ROOT
 
@@ -27,6 +28,7 @@ def test_it_has_every_setting_and_the_version():
     assert f'"{cudiag("--version").stdout.strip()}"' in TEXT
 
 
+@pytest.mark.extended
 def test_groff_has_no_warning():
     done = subprocess.run(["groff", "-man", "-ww", "-z", "-Tutf8", PAGE], capture_output=True, text=True, check=True)
     assert done.stderr == ""

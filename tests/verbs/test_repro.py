@@ -62,6 +62,7 @@ def toolkit(tmp_path_factory):
     return home
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("case", ["bad_lda", "light_row_major", "solver_dummy_ldu"])
 def test_the_printed_command_builds_it_with_the_real_libraries(case, toolkit, tmp_path):
     done = cudiag("repro", RECORDED / f"{case}.log")
@@ -74,6 +75,7 @@ def test_the_printed_command_builds_it_with_the_real_libraries(case, toolkit, tm
     assert "setting up failed" in outcome.stderr
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("case", CASES)
 def test_the_program_makes_the_logged_call(case, tmp_path):
     first = failure_of(case)["facts"]["call"]
@@ -82,6 +84,7 @@ def test_the_program_makes_the_logged_call(case, tmp_path):
         assert essence(second.get(member)) == essence(first.get(member))
 
 
+@pytest.mark.extended
 def test_alignment_and_the_handles_state_are_kept(tmp_path):
     failure = failure_of("bad_lda")
     facts = failure["facts"]
@@ -107,6 +110,7 @@ def test_alignment_and_the_handles_state_are_kept(tmp_path):
     assert "void *alpha = on_device(" in program_for(failure)
 
 
+@pytest.mark.extended
 def test_descriptors_are_made_again(tmp_path):
     failure = failure_of("fp8_depth")
     matmul = failure["facts"]["call"]["matmul"]
@@ -142,6 +146,7 @@ def made_up_failures(release):
                 yield {"type": "failure", "causes": [{"id": "unknown"}], "facts": {"call": call}}
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("release", ["cuda12", "cuda13"])
 def test_every_function_that_it_takes_on_compiles(release, tmp_path):
     shared, mains = {}, []

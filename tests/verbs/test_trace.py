@@ -145,6 +145,7 @@ def test_a_trace_that_was_cut_short_still_gives_whole_json():
     assert [event["ph"] for event in json.loads(done.stdout)["traceEvents"]].count("X") == 5
 
 
+@pytest.mark.extended
 def test_perfetto_reads_every_kind_of_event(tmp_path):
     found = ask_perfetto(
         STORY.replace("\\u001b", ""),
@@ -174,6 +175,7 @@ def training():
     return log, [record for record in map(json.loads, log.splitlines()) if record["type"] == "call"]
 
 
+@pytest.mark.extended
 def test_perfetto_loads_a_real_run_of_pytorch_with_its_nesting(training, tmp_path):
     log, calls = training
     found = ask_perfetto(
