@@ -1,15 +1,11 @@
 #include "base/arena.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
 enum {
     CHUNK_SIZE = 256 * KIB,
-    ALIGNMENT = 16,
-    POPULATE_WRITE = 23 /* since Linux 5.14 */
+    ALIGNMENT = 16
 };
 
 struct chunk {
@@ -24,28 +20,6 @@ static THREAD_LOCAL bool is_exhausted;
 
 /* A trace opens an arena for each call, and should not pay for mmap each time. */
 static _Atomic(struct chunk *) spare;
-
-void *pages_map(size_t size)
-{
-    int program_errno = errno;
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-    errno = program_errno;
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
-void pages_unmap(void *pages, size_t size)
-{
-    if (pages)
-        munmap(pages, size);
-}
-
-void pages_populate(void *start, size_t size)
-{
-    size_t into_page = (uintptr_t)start % getauxval(AT_PAGESZ);
-
-    madvise((char *)start - into_page, into_page + size, POPULATE_WRITE);
-}
 
 void arena_open(void)
 {

@@ -15,7 +15,8 @@ enum {
 
 enum {
     MILLISECOND = SECOND / 1000,
-    LONGEST_SLEEP = 50 * MILLISECOND
+    LONGEST_SLEEP = 50 * MILLISECOND,
+    POLLING_INTERVAL = MILLISECOND / 4
 };
 
 /* Unlike a thread's id, this costs no system call and stays right after a fork. */
@@ -39,12 +40,12 @@ static int64_t kernel_time(void)
 }
 
 /* Returns the time that counts against the bound. A sleep that overran was stopped, and so was the lock's owner. */
-static int64_t sleep_while(struct lock *lock, uint32_t state, int64_t longest)
+static int64_t sleep_while(const _Atomic uint32_t *word, uint32_t state, int64_t longest)
 {
     int program_errno = errno;
     int64_t start = kernel_time();
 
-    syscall(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, state, &(struct timespec){.tv_nsec = longest}, NULL, 0);
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, state, &(struct timespec){.tv_nsec = longest}, NULL, 0);
 
     int64_t slept = kernel_time() - start;
     errno = program_errno;
@@ -66,7 +67,8 @@ SELDOM static bool wait_and_take(struct lock *lock, int64_t time_left)
             continue;
         if (time_left <= 0)
             return false;
-        time_left -= sleep_while(lock, state | HAS_WAITERS, time_left < LONGEST_SLEEP ? time_left : LONGEST_SLEEP);
+        time_left -=
+            sleep_while(&lock->state, state | HAS_WAITERS, time_left < LONGEST_SLEEP ? time_left : LONGEST_SLEEP);
     }
     return true;
 }
@@ -75,6 +77,16 @@ bool lock_take(struct lock *lock, int64_t milliseconds)
 {
     return change(lock, 0, own_number()) ||
            (milliseconds > 0 && !lock_is_mine(lock) && wait_and_take(lock, milliseconds * MILLISECOND));
+}
+
+bool lock_take_unless_overdue(struct lock *lock, int64_t milliseconds)
+{
+    if (lock_is_mine(lock))
+        return false;
+
+    bool taken = lock_take(lock, lock->is_overdue ? 0 : milliseconds);
+    atomic_store_explicit(&lock->is_overdue, !taken, memory_order_relaxed);
+    return taken;
 }
 
 void lock_release(struct lock *lock)
@@ -94,5 +106,17 @@ bool lock_is_mine(const struct lock *lock)
 
 void lock_reset(struct lock *lock)
 {
+    lock->is_overdue = false;
     atomic_store_explicit(&lock->state, 0, memory_order_relaxed);
+}
+
+bool wait_for_zero(const _Atomic uint32_t *counter, int64_t milliseconds)
+{
+    int64_t time_left = milliseconds * MILLISECOND;
+
+    for (uint32_t count; (count = *counter); time_left -= sleep_while(counter, count, POLLING_INTERVAL)) {
+        if (time_left <= 0)
+            return false;
+    }
+    return true;
 }

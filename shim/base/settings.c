@@ -1,8 +1,8 @@
 #include "base/settings.h"
 
+#include "base/lock.h"
 #include "base/text.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,13 +12,16 @@
 
 enum {
     DEFAULT_TRACE_LIMIT_MB = 4096,
-    LARGEST_TRACE_LIMIT_MB = 1 << 30
+    LARGEST_TRACE_LIMIT_MB = 1 << 30,
+    LOCK_WAIT_MILLISECONDS = 1000
 };
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 
 struct origin origin;
 static struct settings current;
+static _Atomic bool is_read;
+static struct lock lock;
 
 /* Hazard: `environ` can be null at the first __gmon_start__. The kernel left argc, argv and it on the stack. */
 static char **environment(void)
@@ -154,10 +157,20 @@ static void read_settings(void)
 
 const struct settings *settings(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static struct settings defaults;
 
-    pthread_once(&once, read_settings);
-    return &current;
+    if (!is_read && lock_take(&lock, LOCK_WAIT_MILLISECONDS)) {
+        if (!is_read)
+            read_settings();
+        is_read = true;
+        lock_release(&lock);
+    }
+    return is_read ? &current : &defaults;
+}
+
+void settings_after_fork(void)
+{
+    lock_reset(&lock);
 }
 
 bool wants_colour(int descriptor)

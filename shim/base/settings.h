@@ -40,6 +40,7 @@ bool settings_start(void);
 
 /* Read at the first use, which is the first sign of CUDA, so that a script can still set them before its imports. */
 const struct settings *settings(void);
+void settings_after_fork(void);
 
 bool is_trace_setting(const char *value);
 bool wants_colour(int descriptor);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -29,6 +30,18 @@ int64_t clock_now(clockid_t clock)
 int thread_id(void)
 {
     return (int)syscall(SYS_gettid);
+}
+
+int64_t address_space_used(void)
+{
+    long descriptor = syscall(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    char pages[32] = "";
+
+    if (descriptor < 0)
+        return 0;
+    syscall(SYS_read, descriptor, pages, sizeof pages - 1);
+    syscall(SYS_close, descriptor);
+    return strtoll(pages, NULL, 10) * getpagesize();
 }
 
 /* The kernel checks the address for us. process_vm_readv would do too, but sandboxes forbid it, some fatally.

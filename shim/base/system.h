@@ -9,6 +9,9 @@
 int64_t clock_now(clockid_t clock);
 int thread_id(void);
 
+/* In bytes, as `ulimit -v` counts them; 0 if there is no /proc to say. */
+int64_t address_space_used(void);
+
 /* Copies from an address that may be null or wild. */
 bool peek(void *buffer, uint64_t address, size_t size);
 bool peek_text(char *buffer, size_t size, uint64_t address);

@@ -1,19 +1,18 @@
 #include "base/unloading.h"
 
-#include "base/system.h"
+#include "base/lock.h"
 
-#include <sched.h>
+enum {
+    WAIT_MILLISECONDS = 1000
+};
 
 static _Atomic int unloaders;
-static _Atomic int visitors;
+static _Atomic uint32_t visitors;
 
 void unloading_begin(void)
 {
-    int64_t deadline = clock_now(CLOCK_MONOTONIC) + SECOND;
-
     unloaders++;
-    while (visitors > 0 && clock_now(CLOCK_MONOTONIC) < deadline)
-        sched_yield();
+    wait_for_zero(&visitors, WAIT_MILLISECONDS);
 }
 
 void unloading_end(void)

@@ -1,5 +1,6 @@
 #include "check/plan.h"
 
+#include "base/pages.h"
 #include "base/text.h"
 #include "check/notation.h"
 #include "check/types.h"
@@ -7,15 +8,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum state {
-    UNRESOLVED,
-    KNOWN,
-    UNKNOWN
-};
-
-/* Only the pages of the functions that a program calls take memory. */
-static _Atomic uint8_t states[FUNCTION_COUNT];
-static struct plan plans[FUNCTION_COUNT];
+/* NULL until a function is first asked about. */
+static const struct plan *_Atomic plans[FUNCTION_COUNT];
+static const struct plan no_plan;
 
 static enum passing passing_of(const struct type *type)
 {
@@ -104,16 +99,15 @@ static bool resolve(struct plan *plan, enum function function)
     return plan->is_matmul || (has_handle && resolve_routine(plan, function, &signature));
 }
 
-/* Threads that race here copy the same bytes, so none needs to wait, and a fork can leave no lock behind. */
-__attribute__((noinline)) static enum state resolve_once(enum function function)
+/* Of threads that race here the first wins, so none needs to wait, and a fork can leave no lock behind. */
+__attribute__((noinline)) static const struct plan *resolve_once(enum function function)
 {
     struct plan plan = {0};
-    enum state state = resolve(&plan, function) ? KNOWN : UNKNOWN;
+    struct plan *kept = resolve(&plan, function) ? permanent_allocate(sizeof plan) : NULL;
+    const struct plan *resolved = kept ? memcpy(kept, &plan, sizeof plan) : &no_plan;
+    const struct plan *earlier = NULL;
 
-    if (state == KNOWN)
-        memcpy(&plans[function], &plan, sizeof plan);
-    atomic_store_explicit(&states[function], state, memory_order_release);
-    return state;
+    return atomic_compare_exchange_strong(&plans[function], &earlier, resolved) ? resolved : earlier;
 }
 
 const struct plan *plan_of(enum function function)
@@ -121,10 +115,10 @@ const struct plan *plan_of(enum function function)
     if (function == NO_FUNCTION || function >= FUNCTION_COUNT)
         return NULL;
 
-    enum state state = atomic_load_explicit(&states[function], memory_order_acquire);
-    if (state == UNRESOLVED)
-        state = resolve_once(function);
-    return state == KNOWN ? &plans[function] : NULL;
+    const struct plan *plan = atomic_load_explicit(&plans[function], memory_order_acquire);
+    if (!plan)
+        plan = resolve_once(function);
+    return plan == &no_plan ? NULL : plan;
 }
 
 bool check_knows(enum function function)

@@ -1,6 +1,7 @@
 #include "gather/incident.h"
 
 #include "base/arena.h"
+#include "base/lock.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "check/check.h"
@@ -12,7 +13,6 @@
 #include "record/history.h"
 #include "record/loads.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -26,7 +26,7 @@ static _Atomic(struct incident *) spare;
 
 /* The slow facts of the last held failure that had any. */
 static struct recent {
-    pthread_mutex_t lock;
+    struct lock lock;
     int64_t stacks_paid_until;
     int64_t samples_paid_until;
     uint64_t return_address;
@@ -43,7 +43,7 @@ void incident_discard(struct incident *incident)
 
 void incident_after_fork(void)
 {
-    recent.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    lock_reset(&recent.lock);
     recent.stacks_paid_until = 0;
     recent.samples_paid_until = 0;
     recent.return_address = 0;
@@ -84,7 +84,7 @@ static void take_slow_facts_sparingly(struct incident *incident, const struct th
     uint64_t request = incident->kind == INCIDENT_CALL ? call_bytes_requested(&incident->call) : 0;
 
     /* The holder may be waiting for the loader's lock, which this thread may have. */
-    if (pthread_mutex_trylock(&recent.lock) != 0)
+    if (!lock_take(&recent.lock, 0))
         return;
 
     bool slow = can_afford(&recent.stacks_paid_until, STACKS_AT_ONCE, incident->time);
@@ -104,7 +104,7 @@ static void take_slow_facts_sparingly(struct incident *incident, const struct th
         memcpy(&incident->devices, &recent.devices,
                (size_t)((char *)&recent.devices.gpus[recent.devices.count] - (char *)&recent.devices));
     }
-    pthread_mutex_unlock(&recent.lock);
+    lock_release(&recent.lock);
 }
 
 /* A context that can't be made on another GPU leaves the thread on the one that it had. */

@@ -94,10 +94,10 @@ cJSON *describe_resources(void)
     int left = 0;
 
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-        const char *pages = read_file("/proc/self/statm", 256, NULL);
+        int64_t used = address_space_used();
 
-        if (pages)
-            json_add_integer(resources, "address_space", strtoll(pages, NULL, 10) * getpagesize());
+        if (used)
+            json_add_integer(resources, "address_space", used);
     }
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > INT_MAX)
         return resources;

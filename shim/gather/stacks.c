@@ -1,5 +1,6 @@
 #include "gather/stacks.h"
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/unloading.h"
 #include "gather/elf_file.h"
@@ -13,8 +14,11 @@
 void stacks_take(struct stacks *stacks, uint64_t return_address, bool unwind)
 {
     const struct object *shim = object_at((uintptr_t)stacks_take);
-    /* backtrace would load the system's libgcc, and a library that is loaded later may need its own. */
-    int count = unwind && object_matching("libgcc_s.so*") ? backtrace(stacks->native, COUNT(stacks->native)) : 0;
+    /* backtrace would load the system's libgcc, and a library that is loaded later may need its own. It also
+     * allocates at its first call, and takes the loader's lock. */
+    int count = unwind && !must_be_signal_safe && object_matching("libgcc_s.so*")
+                    ? backtrace(stacks->native, COUNT(stacks->native))
+                    : 0;
     int first = 0;
 
     while (return_address && first < count && stacks->native[first] != (void *)return_address)

@@ -1,6 +1,7 @@
 #include "intercept/bindings.h"
 
 #include "api/libraries.h"
+#include "base/lock.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "check/check.h"
@@ -11,8 +12,11 @@
 #include "record/learn.h"
 #include "record/outcomes.h"
 
-#include <pthread.h>
 #include <string.h>
+
+enum {
+    LOCK_WAIT_MILLISECONDS = 2000
+};
 
 /* Hazard: were the type aligned, a copy on the stack would be too, and gcc's unwind tables for that crash a profiler.
  */
@@ -21,7 +25,12 @@ _Alignas(BINDING_SIZE) struct binding bindings[STUB_COUNT];
 /* Binding 0 is never used, so that 0 can end a list. */
 static uint16_t first_of_function[FUNCTION_COUNT];
 static uint16_t last_used;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock;
+
+static bool take_lock(void)
+{
+    return lock_take_unless_overdue(&lock, LOCK_WAIT_MILLISECONDS);
+}
 
 static void *stub_of(const struct binding *binding)
 {
@@ -65,9 +74,11 @@ static struct binding *find_or_make(const struct binding *wanted)
 
 void *binding_stub(const struct binding *wanted)
 {
-    pthread_mutex_lock(&lock);
+    if (!take_lock())
+        return wanted->target;
+
     struct binding *binding = find_or_make(wanted);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return binding ? stub_of(binding) : wanted->target;
 }
 
@@ -125,10 +136,11 @@ static void prepare(struct binding *binding)
 
 void binding_prepare(struct binding *binding)
 {
-    pthread_mutex_lock(&lock);
+    if (!take_lock())
+        return;
     if (!binding->prepared && !binding->lazy)
         prepare(binding);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 const struct binding *binding_stand_in(const struct binding *binding, struct binding *room)
@@ -155,12 +167,15 @@ void binding_take_back(struct binding *binding)
 
 void bindings_release(const struct object *object)
 {
-    pthread_mutex_lock(&lock);
+    /* A binding that outlived its object could serve the next with a wrong signature, so this can't be left undone. */
+    bool locked = take_lock();
+
     for (struct binding *binding = bindings + 1; binding <= bindings + last_used; binding++) {
         if (object_spans(object, (uintptr_t)(binding->slot ? binding->slot : binding->target)))
             binding->unused = true;
     }
-    pthread_mutex_unlock(&lock);
+    if (locked)
+        lock_release(&lock);
 }
 
 void bindings_after_fork(void)
@@ -169,5 +184,5 @@ void bindings_after_fork(void)
         if (binding->meaning.role == ROLE_RECALLS)
             binding->entry = thunk;
     }
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    lock_reset(&lock);
 }

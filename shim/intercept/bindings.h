@@ -46,9 +46,9 @@ _Static_assert(sizeof(struct binding) == BINDING_SIZE, "");
 
 extern struct binding bindings[STUB_COUNT];
 
-/* A stub for the function, slot and target in `wanted`; the target itself if the stubs have run out.
- * Hazard: a stub for each slot makes pointers to one function unequal. So only JUMP_SLOTs, whose value no program sees,
- * have their own. */
+/* A stub for the function, slot and target in `wanted`; the target itself if the stubs have run out, or the wait for
+ * their lock. Hazard: a stub for each slot makes pointers to one function unequal. So only JUMP_SLOTs, whose value no
+ * program sees, have their own. */
 void *binding_stub(const struct binding *wanted);
 
 /* The binding behind a stub; NULL for any other address. */

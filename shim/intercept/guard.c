@@ -3,7 +3,6 @@
 #include "base/arena.h"
 #include "intercept/loader.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 
@@ -23,7 +22,7 @@ struct guard guard_enter(void)
 void guard_leave(struct guard guard)
 {
     arena_close();
-    dlerror();
+    loader_discard_error();
     in_shim = false;
     pthread_setcancelstate(guard.cancel_state, NULL);
     float_state_swap(guard.floats);

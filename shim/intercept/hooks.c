@@ -2,6 +2,7 @@
 
 #include "api/libraries.h"
 #include "base/settings.h"
+#include "base/signals.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "base/unloading.h"
@@ -9,8 +10,10 @@
 #include "intercept/family.h"
 #include "intercept/life.h"
 #include "intercept/loader.h"
+#include "intercept/mlockall.h"
 #include "intercept/patch.h"
 #include "intercept/scan.h"
+#include "intercept/start.h"
 #include "record/words.h"
 
 #include <dlfcn.h>
@@ -208,10 +211,27 @@ void *hook_resolve(int hook, void *lazy_target, bool deep)
     return target ? target : (void *)hooks[hook].through_our_slot;
 }
 
+/* Hazard: dlerror allocates. It is asked only about a load that seems to have failed, and never in a signal handler. */
+static long look_at_ending(int hook, struct frame *frame)
+{
+    bool had_to_be_safe = must_be_signal_safe;
+
+    must_be_signal_safe = had_to_be_safe || may_be_in_signal_handler();
+    if (is_own_process())
+        loader_settle_at_end();
+
+    bool was_paused = loader_pause(true);
+    long next = hooks[hook].look(frame);
+    loader_pause(was_paused);
+    must_be_signal_safe = had_to_be_safe;
+    return next;
+}
+
 long hook_enter(int hook, struct frame *frame)
 {
     int program_errno = errno;
-    long next = hooks[hook].look(frame);
+    bool is_ending = hook >= HOOK__exit && hook < HOOK_kill && has_noticed_cuda();
+    long next = is_ending ? look_at_ending(hook, frame) : hooks[hook].look(frame);
 
     if (hook != HOOK_dlerror && hook < HOOK_kill)
         errno = program_errno;

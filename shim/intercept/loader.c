@@ -2,6 +2,7 @@
 
 #include "api/libraries.h"
 #include "base/arena.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "intercept/guard.h"
 #include "intercept/life.h"
@@ -17,6 +18,7 @@
 /* Two buffers, since the program may still be reading the last error when we collect the next. */
 struct notes {
     bool pending;
+    bool is_inherited; /* the pending call was made before a fork */
     bool deep;
     char *unread;
     int unread_errno; /* what dlerror set errno to, or 0 */
@@ -26,6 +28,7 @@ struct notes {
 };
 
 static THREAD_LOCAL struct notes *notes;
+static THREAD_LOCAL bool is_paused;
 static pthread_key_t thread_end;
 static bool has_thread_end;
 
@@ -56,6 +59,7 @@ void loader_note(const char *name, int flags, bool is_lookup, uint64_t caller)
         notice_cuda();
     notes->unread = NULL;
     notes->pending = true;
+    notes->is_inherited = false;
     notes->deep = flags & RTLD_DEEPBIND;
     notes->load.is_lookup = is_lookup;
     notes->load.caller = caller;
@@ -78,9 +82,14 @@ static void fail_load(struct load *load, const char *words)
     guard_leave(guard);
 }
 
+static bool may_call_dlerror(void)
+{
+    return !is_paused && !must_be_signal_safe;
+}
+
 void loader_settle(void)
 {
-    if (!have_notes())
+    if (!may_call_dlerror() || !have_notes())
         return;
 
     int program_errno = errno;
@@ -101,6 +110,36 @@ void loader_settle(void)
         loads_supersede(notes->load.name);
     }
     errno = program_errno;
+}
+
+void loader_settle_at_end(void)
+{
+    if (!notes || !notes->pending || notes->is_inherited)
+        return;
+    if (scan_has_found(notes->load.name))
+        loads_supersede(notes->load.name);
+    else
+        loader_settle();
+}
+
+void loader_discard_error(void)
+{
+    if (may_call_dlerror())
+        dlerror();
+}
+
+bool loader_pause(bool pause)
+{
+    bool was_paused = is_paused;
+
+    is_paused = pause;
+    return was_paused;
+}
+
+void loader_after_fork(void)
+{
+    if (notes)
+        notes->is_inherited = true;
 }
 
 void loader_begin_call(void)

@@ -14,6 +14,17 @@ void loader_note(const char *name, int flags, bool is_lookup, uint64_t caller);
 /* Takes whatever dlerror has to say, and acts on the outcome of the noted call. */
 void loader_settle(void);
 
+/* The same, but it asks dlerror only if this process's last load has brought no object. */
+void loader_settle_at_end(void);
+
+/* Drops what our own work has left for dlerror. */
+void loader_discard_error(void);
+
+/* None of those three calls dlerror while the thread is paused, or must be signal-safe. This returns whether it was. */
+bool loader_pause(bool pause);
+
+void loader_after_fork(void);
+
 /* The program is making a call that resets dlerror. */
 void loader_begin_call(void);
 

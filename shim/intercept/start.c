@@ -125,6 +125,8 @@ static void after_fork_in_child(void)
     own_pid = getpid();
     scan_after_fork_in_child();
     bindings_after_fork();
+    loader_after_fork();
+    settings_after_fork();
     if (has_noticed_cuda()) {
         context_after_fork();
         history_after_fork();

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -85,11 +84,16 @@ static bool is_target(int pid, int target)
  * up its program before its descriptors. */
 static bool is_already_dying(int pid)
 {
-    char path[32];
+    char path[] = "/proc/2147483647/exe";
+    char *start = strrchr(path, '/');
     char first;
 
-    snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    return readlink(path, &first, 1) < 0 && errno == ENOENT;
+    /* This is spelt from the end, by hand, because snprintf is not async-signal-safe. */
+    for (; pid > 0; pid /= 10)
+        *--start = (char)('0' + pid % 10);
+    start -= strlen("/proc/");
+    memcpy(start, "/proc/", strlen("/proc/")); // NOLINT(bugprone-not-null-terminated-result)
+    return readlink(start, &first, 1) < 0 && errno == ENOENT;
 }
 
 void box_note_signal(int target, int signal)

@@ -1,5 +1,6 @@
 #include "record/context.h"
 
+#include "base/signals.h"
 #include "record/objects.h"
 
 struct driver_start driver_start;
@@ -33,6 +34,8 @@ void *driver_function(void *_Atomic *known, const char *name)
     const struct object *driver = driver_object();
     void *function = *known;
 
+    if (must_be_signal_safe)
+        return NULL;
     if (!object_holds(driver, (uintptr_t)function))
         *known = function = object_symbol(driver, name);
     return function;

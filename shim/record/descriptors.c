@@ -2,6 +2,7 @@
  */
 #include "record/descriptors.h"
 
+#include "base/pages.h"
 #include "base/text.h"
 #include "check/plan.h"
 #include "record/ledger.h"
@@ -25,14 +26,32 @@ struct description {
     };
 };
 
-static struct place {
+struct place {
     _Atomic uint64_t address;
     struct description description;
-} places[1 << PLACE_BITS];
+};
 
+static struct place *_Atomic places;
+
+SELDOM static struct place *map_places(void)
+{
+    struct place *mapped = pages_map(sizeof *mapped << PLACE_BITS);
+    struct place *earlier = NULL;
+
+    if (!atomic_compare_exchange_strong(&places, &earlier, mapped))
+        pages_unmap(mapped, sizeof *mapped << PLACE_BITS);
+    return places;
+}
+
+/* With no memory for the table, all descriptors collide in one place. */
 static struct place *place_of(uint64_t address)
 {
-    return &places[address * LEDGER_HASH >> (64 - PLACE_BITS)];
+    static struct place only;
+    struct place *table = places;
+
+    if (RARELY(!table) && !(table = map_places()))
+        return &only;
+    return &table[address * LEDGER_HASH >> (64 - PLACE_BITS)];
 }
 
 /* A descriptor in the program's own memory is never destroyed, and another may be copied over it. */
@@ -78,8 +97,10 @@ static void keep(uint64_t address, size_t own_bytes, struct description descript
 
 static void forget(uint64_t address)
 {
-    if (take(place_of(address), address))
-        release(place_of(address), 0);
+    struct place *place = place_of(address);
+
+    if (take(place, address))
+        release(place, 0);
 }
 
 static int8_t narrow(int64_t value, bool *known)
@@ -173,7 +194,8 @@ static void set_in_product(struct product *product, int attribute, int64_t value
 /* From the descriptor, the attribute, its buffer and that buffer's size, which the library has just accepted. */
 static void set_attribute(const uint64_t *words, bool is_layout)
 {
-    struct description *description = take(place_of(words[0]), words[0]);
+    struct place *place = place_of(words[0]);
+    struct description *description = take(place, words[0]);
     int64_t value = 0;
 
     if (!description)
@@ -184,7 +206,7 @@ static void set_attribute(const uint64_t *words, bool is_layout)
         set_in_layout(&description->layout, (int)words[1], value);
     else
         set_in_product(&description->product, (int)words[1], value);
-    release(place_of(words[0]), description->is_layout == is_layout ? words[0] : 0);
+    release(place, description->is_layout == is_layout ? words[0] : 0);
 }
 
 static uint64_t created(const uint64_t *words)
@@ -250,7 +272,11 @@ bool descriptors_read(const struct call *call, struct matmul *matmul)
     if (call->function != FUNCTION_cublasLtMatmul_0 && call->function != FUNCTION_cublasLtMatmulAlgoGetHeuristic_0)
         return false;
 
-    const uint8_t *word_at = plan_of(call->function)->words;
+    const struct plan *plan = plan_of(call->function);
+    if (!plan)
+        return false;
+
+    const uint8_t *word_at = plan->words;
     matmul->product = recall(call->words[word_at[AT_DESCRIPTION]], false).product;
     for (enum matrix matrix = MATRIX_A; matrix < MATRIX_COUNT; matrix++)
         matmul->layouts[matrix] = recall(call->words[word_at[layout_position(call->function, matrix)]], true).layout;

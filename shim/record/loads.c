@@ -7,6 +7,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* In the program's language. strerror may allocate, so it is asked when a load fails and not as the process ends. */
+static const char *_Atomic no_such_file = "No such file or directory";
+
 /* glibc has said each of these:
  *   OBJECT: cannot open shared object file: No such file or directory
  *   OBJECT: undefined symbol: SYMBOL[, version VERSION]
@@ -29,7 +32,7 @@ struct loader_error loader_error_parse(const char *words)
         error.object = text_between(words, "(required by ", ")");
     } else {
         /* This one is translated, if the program has set a locale. */
-        error.not_found = ends_with(words, "No such file or directory") || ends_with(words, strerror(ENOENT));
+        error.not_found = ends_with(words, "No such file or directory") || ends_with(words, no_such_file);
     }
     /* NVIDIA names a library's symbol version after its file. */
     if (!error.source && error.version && is_cuda_library(error.version))
@@ -60,6 +63,7 @@ bool load_concerns_cuda(const char *name, const char *words)
 
 void loads_add(struct load *load)
 {
+    no_such_file = strerror(ENOENT);
     if (!region_lock())
         return;
     load->number = region->load_count++;

@@ -37,7 +37,7 @@ static const struct object *owner_of_allocation(const struct thread *thread)
 
 static struct account *find_account(const struct object *owner, int place)
 {
-    int object = owner ? (int)(owner - object_number(0)) : NO_OBJECT;
+    int object = owner ? owner->index : NO_OBJECT;
 
     for (uint32_t i = 0; i < region->account_count; i++) {
         if (region->accounts[i].object == object && region->accounts[i].place == place)

@@ -1,6 +1,8 @@
 #include "record/objects.h"
 
 #include "api/libraries.h"
+#include "base/pages.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "record/region.h"
 
@@ -9,20 +11,38 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static struct object objects[MOST_OBJECTS];
+enum {
+    OBJECTS_PER_BLOCK = 128
+};
+
+/* Other threads keep pointers to entries, so the table grows by blocks that never move. */
+static struct object first_block[OBJECTS_PER_BLOCK];
+static struct object *blocks[MOST_OBJECTS / OBJECTS_PER_BLOCK] = {first_block};
 static _Atomic int count;
 
-static char paths[2 * MIB];
-static size_t paths_used;
+struct object *object_number(int index)
+{
+    return &blocks[(unsigned)index / OBJECTS_PER_BLOCK][(unsigned)index % OBJECTS_PER_BLOCK];
+}
+
+/* The entry after the last, which counts only once it is filled in; NULL if there is no room. */
+static struct object *next_entry(void)
+{
+    if (count == MOST_OBJECTS)
+        return NULL;
+
+    struct object **block = &blocks[count / OBJECTS_PER_BLOCK];
+    if (!*block && !(*block = permanent_allocate(sizeof first_block)))
+        return NULL;
+    return object_number(count);
+}
 
 static const char *keep_text(const char *text)
 {
     size_t size = strlen(text) + 1;
+    char *copy = permanent_allocate(size);
 
-    if (size > sizeof paths - paths_used)
-        return NULL;
-    paths_used += size;
-    return memcpy(paths + paths_used - size, text, size);
+    return copy ? memcpy(copy, text, size) : NULL;
 }
 
 static const char *program_path(void)
@@ -40,7 +60,7 @@ static struct object *find_entry(const char *path, const struct dl_phdr_info *in
     static int cursor;
 
     for (int tried = 0; tried < count; tried++) {
-        struct object *object = &objects[cursor++ % count];
+        struct object *object = object_number(cursor++ % count);
 
         cursor %= count;
         if ((!object->loaded || object->base == info->dlpi_addr) && text_equal(object->path, path))
@@ -81,15 +101,15 @@ struct object *object_enter(const struct dl_phdr_info *info)
         place(object, info);
         return object;
     }
-    if (count == MOST_OBJECTS || !(path = keep_text(path)))
+    if (!(object = next_entry()) || !(path = keep_text(path)))
         return NULL;
 
     struct dynamic dynamic;
-    object = &objects[count];
     place(object, info);
     object_dynamic(object, &dynamic);
 
     const char *soname = dynamic.soname ? keep_text(dynamic.soname) : NULL;
+    object->index = count;
     object->path = path;
     object->name = base_name(soname ? soname : path);
     object->is_program = count == 0;
@@ -106,13 +126,13 @@ void objects_publish(void)
         struct mapped_object *mapped = &region->objects[i];
 
         if (i == (int)region->object_count) {
-            mapped->path = region_keep_name(objects[i].path, PATH_MAX);
-            mapped->name = region_keep_name(objects[i].name, NAME_MAX);
+            mapped->path = region_keep_name(object_number(i)->path, PATH_MAX);
+            mapped->name = region_keep_name(object_number(i)->name, NAME_MAX);
             region->object_count++;
         }
-        mapped->base = objects[i].base;
-        mapped->start = objects[i].start;
-        mapped->end = objects[i].loaded ? objects[i].end : 0;
+        mapped->base = object_number(i)->base;
+        mapped->start = object_number(i)->start;
+        mapped->end = object_number(i)->loaded ? object_number(i)->end : 0;
     }
     region_unlock();
 }
@@ -120,10 +140,11 @@ void objects_publish(void)
 /* They have no segments here, so no symbol is ever found in them. */
 void objects_adopt(void)
 {
-    for (count = 0; count < (int)region->object_count; count++) {
+    for (count = 0; count < (int)region->object_count && next_entry(); count++) {
         const struct mapped_object *mapped = &region->objects[count];
 
-        objects[count] = (struct object){
+        *object_number(count) = (struct object){
+            .index = count,
             .path = region->names + mapped->path,
             .name = region->names + mapped->name,
             .base = mapped->base,
@@ -140,16 +161,11 @@ int object_count(void)
     return count;
 }
 
-struct object *object_number(int index)
-{
-    return &objects[index];
-}
-
 struct object *object_at(uintptr_t address)
 {
     for (int i = count - 1; i >= 0; i--) {
-        if (object_holds(&objects[i], address))
-            return &objects[i];
+        if (object_holds(object_number(i), address))
+            return object_number(i);
     }
     return NULL;
 }
@@ -157,8 +173,8 @@ struct object *object_at(uintptr_t address)
 struct object *object_matching(const char *name_globs)
 {
     for (int i = 0; i < count; i++) {
-        if (objects[i].loaded && text_matches(objects[i].name, name_globs))
-            return &objects[i];
+        if (object_number(i)->loaded && text_matches(object_number(i)->name, name_globs))
+            return object_number(i);
     }
     return NULL;
 }
@@ -166,8 +182,8 @@ struct object *object_matching(const char *name_globs)
 struct object *object_of_library(enum library library)
 {
     for (int i = 0; i < count; i++) {
-        if (objects[i].loaded && is_library(objects[i].name, library))
-            return &objects[i];
+        if (object_number(i)->loaded && is_library(object_number(i)->name, library))
+            return object_number(i);
     }
     return NULL;
 }
@@ -303,6 +319,11 @@ void *object_symbol(const struct object *object, const char *name)
 
     uint32_t index = dynamic.gnu_hash ? find_by_gnu_hash(&dynamic, name) : find_in_order(&dynamic, name);
     return index ? (void *)(object->base + dynamic.symbols[index].st_value) : NULL;
+}
+
+void *object_callable(const struct object *object, const char *name)
+{
+    return must_be_signal_safe ? NULL : object_symbol(object, name);
 }
 
 const char *object_function_at(const struct object *object, uintptr_t address)

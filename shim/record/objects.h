@@ -34,6 +34,7 @@ struct object {
     uintptr_t end;
     const Elf64_Phdr *segments;
     int segment_count;
+    int index; /* as object_number takes it */
     _Atomic bool loaded;
     bool is_program;
     bool is_plumbing;    /* the driver or the runtime, which only work for others */
@@ -79,8 +80,11 @@ const Elf64_Phdr *object_segment(const struct object *object, uintptr_t address,
 /* What the object itself defines. Unlike dlsym, this takes no lock, allocates nothing and leaves dlerror alone. */
 void *object_symbol(const struct object *object, const char *name);
 
+/* The same, for a function that we mean to call. It is NULL in a signal handler, where no other library is safe. */
+void *object_callable(const struct object *object, const char *name);
+
 /* The exported function that holds `address`, or NULL. Unlike dladdr, this does not wait for the loader. */
 const char *object_function_at(const struct object *object, uintptr_t address);
 
 /* Sets a function pointer to the object's function, and says whether there is one. */
-#define FIND_FUNCTION(pointer, object, name) ((pointer) = (__typeof__(pointer))object_symbol(object, name))
+#define FIND_FUNCTION(pointer, object, name) ((pointer) = (__typeof__(pointer))object_callable(object, name))

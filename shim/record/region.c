@@ -1,7 +1,7 @@
 #include "record/region.h"
 
-#include "base/arena.h"
 #include "base/lock.h"
+#include "base/pages.h"
 #include "base/system.h"
 #include "record/box.h"
 
@@ -75,13 +75,20 @@ static void *map_memory_file(void)
     if (descriptor < 0)
         return NULL;
 
-    void *pages = mmap(NULL, sizeof *region, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, offset);
+    void *pages = pages_map_file(sizeof *region, descriptor, offset);
     /* The descriptor is only for `cudiag peek`, and a program with few of them needs them all. */
-    if (pages != MAP_FAILED && limit_allows(RLIMIT_NOFILE, FEW_DESCRIPTORS))
+    if (pages && limit_allows(RLIMIT_NOFILE, FEW_DESCRIPTORS))
         file = file_keep(descriptor);
     else
         close(descriptor);
-    return pages == MAP_FAILED ? NULL : pages;
+    return pages;
+}
+
+/* Under `ulimit -v` the program may need what is left, so the region takes half of that at most. */
+static bool can_spare_address_space(void)
+{
+    return limit_allows(RLIMIT_AS, RLIM_INFINITY) ||
+           limit_allows(RLIMIT_AS, (rlim_t)address_space_used() + 2 * sizeof *region);
 }
 
 static void make_region(void)
@@ -106,7 +113,7 @@ static void make_region(void)
 bool region_open(void)
 {
     if (region_lock()) {
-        if (!tried)
+        if (!tried && can_spare_address_space())
             make_region();
         tried = true;
         region_unlock();

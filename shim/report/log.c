@@ -1,6 +1,7 @@
 #include "report/log.h"
 
 #include "base/settings.h"
+#include "base/signals.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "gather/identity.h"
@@ -57,7 +58,7 @@ void log_after_fork(void)
 static void note_trouble(const char *place)
 {
     if (!trouble[0])
-        text_copy(trouble, sizeof trouble, text_format("can't write %s: %s", place, strerror(errno)));
+        text_copy(trouble, sizeof trouble, text_format("can't write %s: %s", place, error_text(errno)));
 }
 
 /* A variable's value must not be able to lead out of the folder. */

@@ -1,6 +1,7 @@
 #include "report/trace_forms.h"
 
 #include "api/libraries.h"
+#include "base/pages.h"
 #include "base/text.h"
 #include "record/history.h"
 #include "record/kernels.h"
@@ -12,7 +13,8 @@
 enum {
     PIECE = 32, /* each text has room for whole pieces */
     LONGEST_LABEL = 160,
-    LONGEST_VALUE = 128
+    LONGEST_VALUE = 128,
+    POOL_SIZE = 4 * MIB
 };
 
 enum spelling {
@@ -49,7 +51,7 @@ struct form {
 };
 
 static struct form *forms[FUNCTION_COUNT];
-static _Alignas(struct form) char pool[4 * MIB];
+static char *pool;
 static size_t pool_used;
 static struct {
     struct blank thread;
@@ -112,15 +114,17 @@ void forms_start(void)
 
 void form_prepare(enum function function)
 {
-    struct form *form = (struct form *)(pool + pool_used);
     struct signature signature;
 
     if (forms[function] || api_status_enum(function) == ENUM_none)
         return;
     api_signature(function, &signature);
-    if (sizeof *form + sizeof(struct blank) * 2 * signature.count > sizeof pool - pool_used)
+    if (sizeof(struct form) + sizeof(struct blank) * 2 * signature.count > POOL_SIZE - pool_used)
+        return;
+    if (!pool && !(pool = pages_map(POOL_SIZE)))
         return;
 
+    struct form *form = (struct form *)(pool + pool_used);
     const char *before = text_format("{\"type\":\"call\",\"function\":\"%s\",\"library\":\"%s\",\"args\":{",
                                      api_name(function), library_id(api_library(function)));
     /* A form that could not be finished has left its blanks here. */
