@@ -3,18 +3,10 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 
-# cJSON comes from CJSON_DIR or the source package, or is fetched. SYSTEM_CJSON=1 links the system's instead.
-CJSON_DIR ?= $(or $(wildcard cjson),$(BUILD)/cjson)
-ifdef SYSTEM_CJSON
-CJSON_FLAGS := -DCUDIAG_SYSTEM_CJSON $(shell pkg-config --cflags libcjson)
-CJSON_LIBS := $(shell pkg-config --libs libcjson)
-else
-CJSON_FLAGS := -isystem $(CJSON_DIR)
-CJSON_SOURCE := $(CJSON_DIR)/cJSON.c
-CJSON_OBJECT := $(BUILD)/objects/cJSON.o
-endif
+.DEFAULT_GOAL := all
+include tools/dependencies.mk
 
-SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icore -Ishim -Icli -Iinclude $(CJSON_FLAGS)
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icore -Ishim -Icli -Iinclude $(CJSON_FLAGS) $(ZLIB_FLAGS)
 # -fplt and -fcf-protection=none undo defaults of some distributions that thunk.S can't work with.
 CODE_FLAGS := -fPIC -fplt -fvisibility=hidden -fcf-protection=none -fasynchronous-unwind-tables -MMD -MP
 LIBS := $(CJSON_LIBS) -Wl,--as-needed -ldl -lpthread
@@ -48,17 +40,10 @@ $(PARTS): $(filter-out $(BUILD)/objects/shim/intercept/%,$(OBJECTS))
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/objects/%.o: % | $(CJSON_SOURCE)
+$(BUILD)/objects/%.o: % | $(DEPENDENCY_SOURCES)
 	@mkdir -p $(@D)
 	$(call step,COMPILE,$<)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) $(WARNINGS) -c -o $@ $<
-
-$(BUILD)/objects/cJSON.o: $(CJSON_SOURCE)
-	@mkdir -p $(@D)
-	$(CC) -DENABLE_LOCALES $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) -c -o $@ $<
-
-$(BUILD)/cjson/cJSON.c:
-	tools/fetch-cjson.sh $(@D)
 
 demo: $(SHIM) simulated
 	@CC="$(CC)" examples/demo.sh $(BUILD)

@@ -1,4 +1,4 @@
-"""Gives the wheel what make builds, and the source package cJSON's source.
+"""Gives the wheel what make builds, and the source package the source of its dependencies.
 
 `make dist` has built for an old glibc already, and passes CUDIAG_BUILT, that folder, and CUDIAG_PLATFORM, its tag.
 """
@@ -7,29 +7,36 @@ import os
 import platform
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-CJSON_FILES = ("cJSON.c", "cJSON.h", "LICENSE")
+
+class Dependency(NamedTuple):
+    name: str
+    folder: Path
+    files: list[str]
 
 
 class Hook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if self.target_name == "sdist":
-            self.add_cjson(build_data)
+            self.add_dependencies(build_data)
         else:
             self.add_programs(build_data)
 
     def make(self, *arguments: str) -> str:
         return subprocess.check_output(["make", "-s", "--no-print-directory", *arguments], cwd=self.root, text=True)
 
-    def cjson(self) -> Path:
-        return Path(self.root, self.make("cjson-folder").splitlines()[-1])
+    def dependencies(self) -> list[Dependency]:
+        rows = [
+            line.split()[1:] for line in self.make("dependency-files").splitlines() if line.startswith("dependency ")
+        ]
+        return [Dependency(name, Path(self.root, folder), files) for name, folder, *files in rows]
 
-    def add_cjson(self, build_data: dict[str, Any]) -> None:
-        folder = self.cjson()
-        build_data["force_include"].update({str(folder / name): f"cjson/{name}" for name in CJSON_FILES})
+    def add_dependencies(self, build_data: dict[str, Any]) -> None:
+        for name, folder, files in self.dependencies():
+            build_data["force_include"].update({str(folder / file): f"{name.lower()}/{file}" for file in files})
 
     def add_programs(self, build_data: dict[str, Any]) -> None:
         built = Path(self.root, os.environ.get("CUDIAG_BUILT", "build"))
@@ -41,4 +48,5 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
         # The command is the program itself. Python in front of it would change its signals and its environment.
         build_data["shared_scripts"][str(built / "cudiag")] = "cudiag"
         build_data["shared_data"][str(built / "libcudiag.so")] = "libexec/libcudiag.so"
-        build_data["extra_metadata"][str(self.cjson() / "LICENSE")] = "LICENSE.cJSON"
+        for name, folder, _ in self.dependencies():
+            build_data["extra_metadata"][str(folder / "LICENSE")] = f"LICENSE.{name}"

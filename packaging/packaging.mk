@@ -1,13 +1,14 @@
 # Installing, and making what is released. docs/install.md describes both.
 VERSION := $(shell sed -n 's/.*CUDIAG_VERSION "\(.*\)"/\1/p' shim/base/base.h)
 
-.PHONY: install uninstall dist dist-source test-dist cjson-folder
+.PHONY: install uninstall dist dist-source test-dist dependency-files
 
-# SOURCE:PLACE, with the place under the prefix. The system's cJSON has its own notice.
+# SOURCE:PLACE, with the place under the prefix. A library of the system's has its own notice.
 INSTALLED_PROGRAMS := $(COMMAND):bin/cudiag $(SHIM):lib/libcudiag.so
 INSTALLED_DATA := include/cudiag.h:include/cudiag.h docs/cudiag.1:share/man/man1/cudiag.1 \
     $(BUILD)/cudiag.pc:lib/pkgconfig/cudiag.pc $(BUILD)/cudiag.lua:share/modulefiles/cudiag/$(VERSION).lua \
-    LICENSE:share/doc/cudiag/LICENSE $(if $(CJSON_SOURCE),$(CJSON_DIR)/LICENSE:share/doc/cudiag/LICENSE.cJSON)
+    LICENSE:share/doc/cudiag/LICENSE $(if $(CJSON_SOURCE),$(CJSON_DIR)/LICENSE:share/doc/cudiag/LICENSE.cJSON) \
+    $(if $(ZLIB_SOURCE),$(ZLIB_DIR)/LICENSE:share/doc/cudiag/LICENSE.zlib)
 
 $(BUILD)/cudiag.%: packaging/cudiag.%.in shim/base/base.h
 	@mkdir -p $(@D)
@@ -26,9 +27,10 @@ uninstall:
 	@rmdir "$(DESTDIR)$(PREFIX)"/share/doc/cudiag "$(DESTDIR)$(PREFIX)"/share/modulefiles/cudiag 2>/dev/null || true
 	@[ -n "$(DESTDIR)" ] || packaging/after-install.sh --undo "$(PREFIX)/lib"
 
-# For hatch_build.py.
-cjson-folder: $(CJSON_SOURCE)
-	@echo $(CJSON_DIR)
+# For hatch_build.py, a line for each dependency: its name, its folder and its files.
+dependency-files: $(DEPENDENCY_SOURCES)
+	@echo dependency cJSON $(CJSON_DIR) $(CJSON_FILES)
+	@echo dependency zlib $(ZLIB_DIR) $(ZLIB_FILES)
 
 # Zig's C compiler brings the headers and symbols of old glibcs, for every architecture.
 ARCHITECTURES ?= x86_64 aarch64
@@ -47,14 +49,14 @@ dist: dist-source $(addprefix dist-for-,$(ARCHITECTURES))
 	cd $(DIST) && sha256sum cudiag-* >SHA256SUMS
 
 # It comes first, and clears away any other release.
-dist-source: $(DIST_TOOLS)/installed $(CJSON_SOURCE)
+dist-source: $(DIST_TOOLS)/installed $(DEPENDENCY_SOURCES)
 	rm -rf $(DIST)
 	$(HATCHLING) --target sdist
 
 dist-for-%: NAME = cudiag-$(VERSION)-linux-$*
 dist-for-%: dist-source
 	rm -rf $(BUILD)/portable/$*/$(NAME)
-	$(MAKE) install BUILD=$(BUILD)/portable/$* CJSON_DIR=$(CJSON_DIR) DESTDIR=$(BUILD)/portable/$*/ PREFIX=$(NAME) \
+	$(MAKE) install BUILD=$(BUILD)/portable/$* DESTDIR=$(BUILD)/portable/$*/ PREFIX=$(NAME) \
 	    CFLAGS="-O2 -g0" CC="$(DIST_TOOLS)/bin/zig cc -target $*-linux-gnu.2.17" AR="$(DIST_TOOLS)/bin/zig ar"
 	CUDIAG_BUILT=$(BUILD)/portable/$* CUDIAG_PLATFORM=manylinux2014_$* $(HATCHLING) --target wheel
 	tar -czf $(DIST)/$(NAME).tar.gz --sort=name --owner=0 --group=0 --numeric-owner -C $(BUILD)/portable/$* $(NAME)

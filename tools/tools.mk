@@ -24,7 +24,7 @@ wheels: $(VENV)/installed
 tables: wheels $(VENV)/extended
 	$(VENV)/bin/python tools/generate_tables.py $(WHEELS) shim/api/tables
 
-lint: $(VENV)/extended $(CJSON_SOURCE)
+lint: $(VENV)/extended $(DEPENDENCY_SOURCES)
 	@tools/system-packages.sh lint
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)

@@ -59,4 +59,4 @@ $(BUILD)/libcudiag-command.a: $(COMMAND_OBJECTS)
 
 $(BUILD)/fuzz_%: tests/fuzz/fuzz_%.c tests/fuzz/frame.c tests/fuzz/frame.h tests/harm/fences.c \
     $(BUILD)/libcudiag-command.a $(PARTS)
-	$(CC) $(TEST_FLAGS) -fsanitize=fuzzer -o $@ $< tests/fuzz/frame.c $(FENCES) $(filter %.a,$^) $(LIBS)
+	$(CC) $(TEST_FLAGS) -fsanitize=fuzzer -o $@ $< tests/fuzz/frame.c $(FENCES) $(filter %.a,$^) $(LIBS) $(ZLIB_LIBS)

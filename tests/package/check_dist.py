@@ -102,8 +102,8 @@ def test_wheel_in_a_folder(option, tmp_path):
     assert_explained(["env", f"PYTHONPATH={module.parents[1]}", python, *ATTACHED, *CREATE], tmp_path)
 
 
-def test_source_package_which_fetches_no_cjson(tmp_path, monkeypatch):
-    for fetcher in ("apt-get", "git"):
+def test_source_package_which_fetches_no_dependency(tmp_path, monkeypatch):
+    for fetcher in ("apt-get", "curl", "wget", "tar"):
         (tmp_path / fetcher).symlink_to(shutil.which("false"))
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     assert_works_every_way(install(tmp_path, "--no-cache-dir", SOURCE), tmp_path)
