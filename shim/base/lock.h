@@ -5,9 +5,9 @@
  *    lock                          in                     longest wait  when that runs out
  *    the program's and CUDA's
  *    the loader's, for dlopen      glibc
- *    the report's                  report/
+ *    the report's                  report/publish.c       6 s           the diagnostic is printed, even if it repeats one
  *    the recent stacks             gather/incident.c      none          the failure is kept with no stack
- *    the trace's and the log's     report/
+ *    the trace's and the log's     report/log.c           5 s           the line is left out, and stderr says so
  *    the loader's, for its list    glibc
  *    the table of objects          intercept/scan.c       2 s           new objects wait for the next scan
  *    the bindings                  intercept/bindings.c   2 s           new functions go unseen, or take the slow path

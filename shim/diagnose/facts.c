@@ -170,6 +170,7 @@ static void parse_work(const cJSON *json, struct facts *facts)
     facts->capture.same_thread = json_get_flag(capture, "same_thread");
 
     facts->fork.ancestor = json_get_integer(fork, "ancestor");
+    facts->fork.worker = json_get_integer(fork, "worker");
     facts->fork.started_by = function_for_people(json_get_text(fork, "started_by"));
     facts->fork.started_at = place_in_program(json_get(fork, "started_at"));
 }

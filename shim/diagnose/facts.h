@@ -228,6 +228,7 @@ struct facts {
     } capture;
     struct {
         int64_t ancestor;
+        int64_t worker;
         const char *started_by;
         const char *started_at;
     } fork;

@@ -73,8 +73,10 @@ void fork_after_init(const struct facts *facts, struct causes *causes)
     if (facts->fork.ancestor == JSON_UNKNOWN || !failed_with(facts, CUDA_ERROR_NOT_INITIALIZED))
         return;
 
+    const char *who = facts->fork.worker == JSON_UNKNOWN ? "this process"
+                                                         : text_format("worker process %" PRId64, facts->fork.worker);
     struct cause *cause = add_cause(causes, "fork-after-init", CERTAIN,
-                                    "this process was forked after CUDA had started, and CUDA does not survive a fork");
+                                    "%s was forked after CUDA had started, and CUDA does not survive a fork", who);
     add_evidence(cause, "started", "in process %" PRId64 " by %s", facts->fork.ancestor,
                  with_place(facts->fork.started_by, facts->fork.started_at));
     if (uses(facts, PYTORCH) || uses(facts, JAX) || uses(facts, CUPY) || uses(facts, TENSORFLOW)) {

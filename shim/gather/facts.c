@@ -20,6 +20,17 @@ void gather_note_driver_start(uint64_t return_address)
     stacks_take(&driver_started_at, return_address, false);
 }
 
+void add_ending(cJSON *facts, int64_t time, const struct ending *ending)
+{
+    cJSON *end = json_add(facts, "held_until", cJSON_CreateObject());
+
+    json_add_integer(end, "milliseconds", (clock_now(CLOCK_MONOTONIC) - time) / (SECOND / 1000));
+    if (ending->signal)
+        json_add_integer(end, "signal", ending->signal);
+    else if (!ending->aborted)
+        json_add_integer(end, "exit_status", ending->status);
+}
+
 static void add_failure(cJSON *facts, const struct incident *incident, const struct ending *ending)
 {
     static const char kinds[][12] = {"call", "load", "foreseen", "asked", "check", "outcome", "driver_log"};
@@ -42,13 +53,8 @@ static void add_failure(cJSON *facts, const struct incident *incident, const str
     if (incident->device != NO_DEVICE)
         json_add_integer(facts, "device", incident->device);
     json_add(facts, "has_context", cJSON_CreateBool(incident->has_context));
-    if (ending) {
-        cJSON *end = json_add(facts, "held_until", cJSON_CreateObject());
-
-        json_add_integer(end, "milliseconds", (clock_now(CLOCK_MONOTONIC) - incident->time) / (SECOND / 1000));
-        if (!ending->aborted)
-            json_add_integer(end, "exit_status", ending->status);
-    }
+    if (ending)
+        add_ending(facts, incident->time, ending);
 }
 
 static cJSON *describe_fork(void)

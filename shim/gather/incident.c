@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/lock.h"
+#include "base/rate.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "check/check.h"
@@ -27,8 +28,8 @@ static _Atomic(struct incident *) spare;
 /* The slow facts of the last held failure that had any. */
 static struct recent {
     struct lock lock;
-    int64_t stacks_paid_until;
-    int64_t samples_paid_until;
+    _Atomic int64_t stacks_paid_until;
+    _Atomic int64_t samples_paid_until;
     uint64_t return_address;
     uint64_t request;
     struct stacks stacks;
@@ -68,14 +69,6 @@ static bool depends_on_devices(int status)
     return status == CUDA_ERROR_OUT_OF_MEMORY || status == CUDA_ERROR_DEVICE_UNAVAILABLE;
 }
 
-static bool can_afford(int64_t *paid_until, int at_once, int64_t now)
-{
-    if (*paid_until > now + (at_once - 1) * SECOND)
-        return false;
-    *paid_until = (*paid_until > now ? *paid_until : now) + SECOND;
-    return true;
-}
-
 /* Free memory and other processes are the facts about the GPUs that can't wait for the end. */
 static void take_slow_facts_sparingly(struct incident *incident, const struct thread *thread, uint64_t return_address)
 {
@@ -87,7 +80,7 @@ static void take_slow_facts_sparingly(struct incident *incident, const struct th
     if (!lock_take(&recent.lock, 0))
         return;
 
-    bool slow = can_afford(&recent.stacks_paid_until, STACKS_AT_ONCE, incident->time);
+    bool slow = rate_allows(&recent.stacks_paid_until, STACKS_AT_ONCE, SECOND, incident->time);
     if (slow) {
         stacks_take(&recent.stacks, return_address, true);
         recent.return_address = return_address;
@@ -98,7 +91,7 @@ static void take_slow_facts_sparingly(struct incident *incident, const struct th
     if (incident->has_stacks)
         incident->stacks = recent.stacks;
     if (needs_devices) {
-        if (can_afford(&recent.samples_paid_until, SAMPLES_AT_ONCE, incident->time))
+        if (rate_allows(&recent.samples_paid_until, SAMPLES_AT_ONCE, SECOND, incident->time))
             devices_sample(&recent.devices, thread, true);
         devices_bring_forward(&recent.devices);
         memcpy(&incident->devices, &recent.devices,
@@ -157,16 +150,14 @@ static void take_particulars(struct incident *incident, const struct thread *thr
     keep_particulars(incident, particulars);
 }
 
-struct incident *incident_take(enum incident_kind kind, enum voice voice, struct thread *thread,
-                               const struct call *call, const struct load *load)
+static struct incident *copy_record(enum incident_kind kind, enum voice voice, const struct thread *thread,
+                                    const struct call *call)
 {
     struct incident *incident = atomic_exchange(&spare, NULL);
 
     if (!incident && !(incident = pages_map(sizeof *incident)))
         return NULL;
     memset(incident, 0, offsetof(struct incident, mark));
-    if ((kind == INCIDENT_CALL || kind == INCIDENT_CHECK) && !region->faulted)
-        context_refresh(thread);
     incident->kind = kind;
     incident->voice = voice;
     incident->time = clock_now(CLOCK_MONOTONIC);
@@ -175,18 +166,43 @@ struct incident *incident_take(enum incident_kind kind, enum voice voice, struct
     incident->device = device_concerned(thread, call);
     incident->has_context = thread->context_known && thread->device == incident->device;
     incident->devices.sampled = false;
+    incident->has_call = call;
     if (call)
         incident->call = *call;
     if (call && kind != INCIDENT_OUTCOME) {
         incident->inside_count = thread->inside_count;
         memcpy(incident->inside, thread->inside, thread->inside_count * sizeof thread->inside[0]);
     }
-    if (load)
-        incident->load = *load;
-    incident->has_call = call;
-    incident->has_load = load;
-    incident->history_count = history_copy(thread, incident->history, HISTORY_LENGTH);
     copy_ledgers(incident);
+    return incident;
+}
+
+struct incident *incident_take_briefly(const struct thread *thread, const struct call *call)
+{
+    struct incident *incident = copy_record(INCIDENT_CALL, VOICE_REPEAT, thread, call);
+
+    if (incident) {
+        incident->pointer_mode = UNKNOWN_POINTER_MODE;
+        incident->matmul = (struct matmul){0};
+        incident->particulars[0] = '\0';
+    }
+    return incident;
+}
+
+struct incident *incident_take(enum incident_kind kind, enum voice voice, struct thread *thread,
+                               const struct call *call, const struct load *load)
+{
+    if ((kind == INCIDENT_CALL || kind == INCIDENT_CHECK) && !region->faulted)
+        context_refresh(thread);
+
+    struct incident *incident = copy_record(kind, voice, thread, call);
+    if (!incident)
+        return NULL;
+    if (load) {
+        incident->load = *load;
+        incident->has_load = true;
+    }
+    incident->history_count = history_copy(thread, incident->history, HISTORY_LENGTH);
 
     const struct call *present = kind == INCIDENT_OUTCOME ? open_call(thread, 0) : call;
     uint64_t return_address = present ? present->return_address : load ? load->caller : 0;

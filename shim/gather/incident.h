@@ -19,9 +19,17 @@ enum incident_kind {
     INCIDENT_DRIVER_LOG, /* the driver logged an error outside any call that we see */
 };
 
+enum severity {
+    WARNING,
+    ERROR
+};
+
 struct incident {
     enum incident_kind kind;
     enum voice voice;
+    enum severity severity;
+    bool is_lasting;
+    bool is_fault;
     int64_t time;
     uint64_t epoch;
     int thread;
@@ -50,6 +58,9 @@ struct incident {
 /* NULL if there is no memory. `call` and `load` are given as the kind needs them. */
 struct incident *incident_take(enum incident_kind kind, enum voice voice, struct thread *thread,
                                const struct call *call, const struct load *load);
+
+/* Only what `thread` has recorded of its failed call. This takes a microsecond, and `thread` may be another. */
+struct incident *incident_take_briefly(const struct thread *thread, const struct call *call);
 
 /* Its `particulars`, parsed, and a way to add to them. */
 cJSON *incident_particulars(const struct incident *incident);

@@ -218,7 +218,7 @@ static void succeed(struct thread *thread, struct call *call)
     else if (role_teaches(call->meaning.role) && !learn_quickly(thread, call))
         UNOBSERVED(learn_success(thread, call));
     if (call->meaning.role == ROLE_RESETS_DEVICE || call->meaning.role == ROLE_DESTROYS_CONTEXT)
-        UNOBSERVED(pinpoint_forget_fault());
+        UNOBSERVED(tell_context_destroyed(thread, call));
     if (starts_driver)
         GUARDED(tell_driver_started(thread, call));
     if (thread->copy_back.arrived)

@@ -1,10 +1,13 @@
 #include "intercept/family.h"
 
+#include "base/settings.h"
+#include "intercept/life.h"
 #include "record/box.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* Opening the box is a point at which a thread could be cancelled, and its child's status lost. */
 static void note(void (*write_note)(int, int), int pid, int signal)
@@ -18,17 +21,39 @@ static void note(void (*write_note)(int, int), int pid, int signal)
     errno = program_errno;
 }
 
+long on_raise(struct frame *frame)
+{
+    notice_own_signal((int)frame->words[0]);
+    return THUNK_JUMP;
+}
+
+long on_pthread_kill(struct frame *frame)
+{
+    notice_own_signal((int)frame->words[1]);
+    return THUNK_JUMP;
+}
+
+/* `target` is as kill takes it. */
+static void notice_signal(int target, int signal)
+{
+    if (signal == 0)
+        return;
+    if (target == 0 || target == getpid() || target == -getpgrp())
+        notice_own_signal(signal);
+    if (origin.black_box[0])
+        note(box_note_signal, target, signal);
+}
+
 long on_kill(struct frame *frame)
 {
-    if ((int)frame->words[1] != 0)
-        note(box_note_signal, (int)frame->words[0], (int)frame->words[1]);
+    notice_signal((int)frame->words[0], (int)frame->words[1]);
     return THUNK_JUMP;
 }
 
 long on_killpg(struct frame *frame)
 {
-    if ((int)frame->words[1] != 0 && (int)frame->words[0] >= 0)
-        note(box_note_signal, -(int)frame->words[0], (int)frame->words[1]);
+    if ((int)frame->words[0] >= 0)
+        notice_signal(-(int)frame->words[0], (int)frame->words[1]);
     return THUNK_JUMP;
 }
 

@@ -187,7 +187,7 @@ static const struct {
 
 int hook_find(const char *symbol, bool in_driver)
 {
-    int end = origin.black_box[0] ? HOOK_COUNT : HOOK_kill;
+    int end = origin.black_box[0] ? HOOK_COUNT : HOOK_wait;
 
     for (int hook = NO_HOOK + 1; hook < end; hook++) {
         if (symbol[0] == hooks[hook].name[0] && symbol[1] == hooks[hook].name[1] &&
@@ -198,10 +198,11 @@ int hook_find(const char *symbol, bool in_driver)
 }
 
 /* Hazard: our own slot leads to any preload that defines the name, which RTLD_DEEPBIND would have passed over.
- * Hazard: glibc has two of quick_exit, and only the caller's own slot leads to the one that it was built for. */
+ * Hazard: glibc has two of quick_exit and of pthread_kill, and only the caller's own slot leads to the one that it was
+ * built for. */
 void *hook_resolve(int hook, void *lazy_target, bool deep)
 {
-    if (hook == HOOK_quick_exit)
+    if (hook == HOOK_quick_exit || hook == HOOK_pthread_kill)
         return lazy_target;
 
     void *target = deep ? object_symbol(object_matching("libc.so.*"), hooks[hook].name) : NULL;
@@ -233,7 +234,7 @@ long hook_enter(int hook, struct frame *frame)
     bool is_ending = hook >= HOOK__exit && hook < HOOK_kill && has_noticed_cuda();
     long next = is_ending ? look_at_ending(hook, frame) : hooks[hook].look(frame);
 
-    if (hook != HOOK_dlerror && hook < HOOK_kill)
+    if (hook != HOOK_dlerror && hook < HOOK_wait)
         errno = program_errno;
     return next;
 }

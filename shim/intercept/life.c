@@ -4,7 +4,6 @@
 #include "intercept/guard.h"
 #include "intercept/start.h"
 #include "record/clock.h"
-#include "report/log.h"
 #include "report/tell.h"
 #include "report/trace.h"
 
@@ -30,25 +29,52 @@ static bool has_room_on_stack(void)
 /* Hazard: the child of a vfork, a _Fork or a bare clone still has its parent's record. */
 static bool has_own_record(void)
 {
-    return noticed && !in_shim && is_own_process();
+    return noticed && is_own_process();
 }
 
 void notice_end(struct ending ending)
 {
     if (!has_own_record())
         return;
-    if (has_room_on_stack())
+    if (!in_shim && has_room_on_stack())
         GUARDED(tell_end(ending));
     else
-        UNOBSERVED(tell_end_in_silence(ending));
+        tell_end_briefly(ending);
+}
+
+/* A handler that passes a crash on does so with its signal blocked. Any other that is blocked may be meant for sigwait.
+ * SIGINT and SIGPIPE are passed on for the user, and are no failure of the program's. */
+static bool is_fatal(int signal)
+{
+    static const int crashes[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTRAP};
+    static const int requests[] = {SIGALRM, SIGHUP, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    struct sigaction action;
+    sigset_t blocked;
+    bool kills = false;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (size_t i = 0; i < COUNT(crashes); i++)
+        kills |= signal == crashes[i];
+    for (size_t i = 0; i < COUNT(requests); i++)
+        kills |= signal == requests[i] && !sigismember(&blocked, signal);
+    return kills && sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
+}
+
+void notice_own_signal(int signal)
+{
+    int program_errno = errno;
+
+    if (noticed && is_fatal(signal))
+        notice_end((struct ending){.signal = signal});
+    errno = program_errno;
 }
 
 void notice_exec(void)
 {
-    if (!region || !has_own_record())
+    if (!region || in_shim || !has_own_record())
         return;
     region->exec_epoch = ++region->epoch;
-    if (region->trace_used && has_room_on_stack() && log_is_available())
+    if (region->trace_used && has_room_on_stack())
         GUARDED(trace_flush());
 }
 

@@ -9,4 +9,5 @@ bool has_noticed_cuda(void);
 
 /* These may be called in a signal's handler, or in the child of a vfork. */
 void notice_end(struct ending ending);
+void notice_own_signal(int signal);
 void notice_exec(void);

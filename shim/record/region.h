@@ -155,6 +155,7 @@ struct thread {
     } open[MOST_DEPTH];
     struct getter getters[MOST_GETTERS];
     _Atomic bool taken;
+    _Atomic bool is_reporting; /* on its outermost call, which has failed */
     int id;
     int last_runtime_status;
     uint64_t context;

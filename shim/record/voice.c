@@ -91,11 +91,15 @@ static bool means_no_gpu(int status)
     return status == CUDA_ERROR_NO_DEVICE || status_means_broken_driver(status);
 }
 
+bool failed_after_fork(const struct thread *thread, const struct call *call)
+{
+    return driver_start.ancestor && failed_with_any(thread, call, is_uninitialised);
+}
+
 /* A forked worker may ask whether there is a GPU, and drop what it inherited, and be none the worse for it. */
 static bool is_use_after_fork(const struct thread *thread, const struct call *call)
 {
-    return driver_start.ancestor && failed_with_any(thread, call, is_uninitialised) &&
-           call->meaning.role != ROLE_PROBES && !role_gets(call->meaning.role) &&
+    return failed_after_fork(thread, call) && call->meaning.role != ROLE_PROBES && !role_gets(call->meaning.role) &&
            call->meaning.role != ROLE_STARTS_DRIVER && !is_clean_up(call);
 }
 
@@ -116,6 +120,13 @@ static bool is_allocator(const struct call *call)
     return text_matches(api_name(call->function), "ncclMem*,nccl*egister");
 }
 
+bool is_lasting(const struct thread *thread, const struct call *call)
+{
+    return failed_with_any(thread, call, status_is_sticky) || failed_with_any(thread, call, status_is_about_capture) ||
+           failed_with_any(thread, call, status_means_bad_hardware) || is_use_after_fork(thread, call) ||
+           is_broken_driver(thread, call);
+}
+
 enum voice voice_of_call(const struct thread *thread, const struct call *call)
 {
     enum library library = call->meaning.library;
@@ -123,9 +134,7 @@ enum voice voice_of_call(const struct thread *thread, const struct call *call)
 
     if (is_routine(thread, call) || failed_with_any(thread, call, is_shutting_down))
         return VOICE_ROUTINE;
-    if (failed_with_any(thread, call, status_is_sticky) || failed_with_any(thread, call, status_is_about_capture) ||
-        failed_with_any(thread, call, status_means_bad_hardware) || is_use_after_fork(thread, call) ||
-        is_broken_driver(thread, call))
+    if (is_lasting(thread, call))
         return VOICE_TOLD;
     /* A static destructor may destroy its handle after the driver has gone, or in a forked worker. */
     if (role == ROLE_DESTROYS_HANDLE)

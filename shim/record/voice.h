@@ -4,14 +4,23 @@
 
 #include "record/region.h"
 
+/* A program that runs on for this long after a probe has made its peace with the answer. */
+#define PROBE_LIFE (10 * SECOND)
+
 enum voice {
     VOICE_ROUTINE,     /* history only */
     VOICE_HELD_LOOKUP, /* until any CUDA call succeeds */
     VOICE_HELD_PROBE,  /* as below, or until the program has run on for a while */
     VOICE_HELD,        /* until an allocation or a launch succeeds */
     VOICE_HELD_NCCL,   /* until another communicator is made: launches go on, though this one is dead */
+    VOICE_REPEAT,      /* it would be printed, but for one like it that was */
     VOICE_TOLD,
 };
+
+static inline bool is_probe(enum voice voice)
+{
+    return voice == VOICE_HELD_PROBE || voice == VOICE_HELD_LOOKUP;
+}
 
 /* Whether the program is only finding out what works. */
 bool is_trial(const struct call *call);
@@ -24,6 +33,12 @@ bool is_evidence(const struct thread *thread, const struct call *call);
 
 /* Whether the call only gives something back. */
 bool is_clean_up(const struct call *call);
+
+/* Whether the failure leaves a state in which other calls fail too, such as a fault or a broken capture. */
+bool is_lasting(const struct thread *thread, const struct call *call);
+
+/* Whether the driver refused because the process was forked after it had started. */
+bool failed_after_fork(const struct thread *thread, const struct call *call);
 
 /* For an outermost call that failed. */
 enum voice voice_of_call(const struct thread *thread, const struct call *call);

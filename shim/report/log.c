@@ -1,5 +1,6 @@
 #include "report/log.h"
 
+#include "base/lock.h"
 #include "base/settings.h"
 #include "base/signals.h"
 #include "base/system.h"
@@ -9,17 +10,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     MOST_NAMESAKES = 100,
-    LONGEST_NAME_PART = 48
+    LONGEST_NAME_PART = 48,
+    MILLISECONDS_FOR_LOCK = 5000
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock;
 static struct kept_file file;
 static bool tried;
 static const cJSON *adopted;
@@ -27,28 +28,19 @@ static const char *adopted_folder;
 static char path[PATH_MAX + NAME_MAX];
 static char trouble[1 * KIB];
 
-void log_lock(void)
+bool log_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    return lock_take_unless_overdue(&lock, MILLISECONDS_FOR_LOCK);
 }
 
 void log_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
-}
-
-bool log_is_available(void)
-{
-    struct timespec deadline;
-
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec++;
-    return pthread_mutex_timedlock(&lock, &deadline) == 0 && pthread_mutex_unlock(&lock) == 0;
+    lock_release(&lock);
 }
 
 void log_after_fork(void)
 {
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    lock_reset(&lock);
     file_release(&file);
     tried = false;
     path[0] = trouble[0] = '\0';
@@ -121,7 +113,8 @@ static bool append(const char *record)
     return append_lines(line, strlen(line));
 }
 
-static bool create_in(const char *folder)
+/* A file that can't take `record` too is of no use, and is removed. */
+static bool create_in(const char *folder, const char *record)
 {
     const char *stem = file_stem();
     int descriptor = -1;
@@ -135,7 +128,8 @@ static bool create_in(const char *folder)
     }
     if (descriptor < 0) {
         note_trouble(folder);
-    } else if ((file = file_keep(descriptor)).open && append(json_finish(log_process()))) {
+    } else if ((file = file_keep(descriptor)).open && append(json_finish(log_process())) &&
+               (!record || append(record))) {
         if (region)
             text_copy(region->log_path, sizeof region->log_path, path);
         return true;
@@ -164,15 +158,14 @@ const char *log_folder(void)
     return *chosen == '/' ? chosen : text_format("%s/%s", starting_folder(), chosen);
 }
 
-static void create(void)
+static bool create(const char *record)
 {
     bool is_chosen = !text_equal(log_folder(), starting_folder());
 
     if (is_chosen)
         make_folders(log_folder());
-    if (!(is_chosen && create_in(log_folder())) && !create_in(starting_folder()) &&
-        !(variable("TMPDIR") && create_in(variable("TMPDIR"))))
-        create_in("/tmp");
+    return (is_chosen && create_in(log_folder(), record)) || create_in(starting_folder(), record) ||
+           (variable("TMPDIR") && create_in(variable("TMPDIR"), record)) || create_in("/tmp", record);
 }
 
 /* The process may have died in the middle of a line. */
@@ -213,14 +206,14 @@ static void reopen(void)
     file = descriptor < 0 ? (struct kept_file){0} : file_keep(descriptor);
     if (file.device != before.device || file.inode != before.inode) {
         file_release(&file);
-        create();
+        create(NULL);
     }
 }
 
 static bool have_file(void)
 {
     if (!tried)
-        create();
+        create(NULL);
     else if (file.open && !file_still_ours(&file))
         reopen();
     tried = true;
@@ -243,6 +236,23 @@ bool log_write(const char *record)
     return have_file() && append(record);
 }
 
+bool log_write_anywhere(const char *record)
+{
+    if (log_write(record))
+        return true;
+
+    struct kept_file full = file;
+    const char *full_path = text_format("%s", path);
+    file.open = false;
+    if (create(record)) {
+        file_release(&full);
+        return true;
+    }
+    file = full;
+    text_copy(path, sizeof path, full_path);
+    return false;
+}
+
 const char *log_trouble(void)
 {
     return trouble;
@@ -257,21 +267,4 @@ const char *log_whereabouts(void)
     if (path[0] && strstr(trouble, path))
         return trouble;
     return text_format("%s (%s)", path[0] ? path : "none", trouble);
-}
-
-/* If there was no stderr at the start, descriptor 2 is now one of the program's files.
- * A program may also close stderr and open a file in its place. Python marks such a file close-on-exec, as dup2 does
- * not. Node marks the real one. */
-static bool has_stderr(void)
-{
-    struct stat now;
-
-    return origin.has_stderr && (fcntl(STDERR_FILENO, F_GETFD) == 0 ||
-                                 (fstat(STDERR_FILENO, &now) == 0 && now.st_ino == origin.stderr_inode));
-}
-
-void log_say(const char *text)
-{
-    if (has_stderr() && settings()->stderr_style != STDERR_OFF)
-        write_quietly(STDERR_FILENO, text, strlen(text));
 }

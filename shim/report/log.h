@@ -3,11 +3,9 @@
 
 #include "base/json.h"
 
-void log_lock(void);
+/* False if another thread keeps the lock for seconds, as one does that writes to a file system that hangs. */
+bool log_lock(void);
 void log_unlock(void);
-
-/* Without the lock: whether no thread keeps it for long, as one does that is stuck on a full pipe. */
-bool log_is_available(void);
 
 /* Makes it the log of another process, which has this first record, wanted this folder, and may have begun one. */
 void log_adopt(const cJSON *process, const char *folder, const char *existing);
@@ -23,13 +21,13 @@ bool log_flush(void);
 /* Writes those first. Returns whether the whole line is in the file. */
 bool log_write(const char *record);
 
+/* For a diagnostic: if the file takes no more, the log goes on in a new one, in the next folder that has room. */
+bool log_write_anywhere(const char *record);
+
 /* The file's path, with what went wrong on the way to it, if anything did. */
 const char *log_whereabouts(void);
 
 /* What went wrong; empty if nothing did. */
 const char *log_trouble(void);
-
-/* Writes to stderr, at once. */
-void log_say(const char *text);
 
 void log_after_fork(void);

@@ -1,56 +1,57 @@
 #include "report/publish.h"
 
 #include "base/arena.h"
+#include "base/lock.h"
 #include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/names.h"
 #include "gather/identity.h"
 #include "report/log.h"
+#include "report/printed.h"
 #include "report/render.h"
+#include "report/stderr.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
+/* Its owner may wait for stderr, for 5 s. */
 enum {
-    MOST_DIAGNOSTICS = 16
+    MILLISECONDS_FOR_LOCK = 6000
 };
 
-/* For this long after a cause is named, what else goes wrong is taken for its consequence. */
-#define AFTERMATH (10 * SECOND)
-
-/* Under the log's lock. */
-static struct said {
-    int count;
-    char keys[MOST_DIAGNOSTICS][160];
-    int64_t last_time;
-    int64_t last_explained_time;
-    enum severity reminder_severity;
-    char reminder[1 * KIB];
-    char *last;
-    size_t last_size;
-} said;
+/* The report's lock guards what printed.c remembers, and `last`. */
+static struct lock lock;
+static struct {
+    char *record;
+    size_t size;
+} last;
 
 static _Atomic int64_t counted;
 
-void publish_count(void)
+void publish_count(int failures)
 {
-    counted++;
+    counted += failures;
 }
 
 void publish_after_fork(void)
 {
-    said = (struct said){0};
+    lock_reset(&lock);
+    printed_forget();
+    last.record = NULL;
+    last.size = 0;
     counted = 0;
 }
 
 void publish_afresh(void)
 {
-    log_lock();
-    said = (struct said){.last = said.last, .last_size = said.last_size};
-    log_unlock();
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return;
+    printed_forget();
+    lock_release(&lock);
 }
 
 static const char *who(void)
@@ -62,6 +63,26 @@ static const char *who(void)
     return text;
 }
 
+/* With no `line`, this only asks. Returns where the log is, and what went wrong on the way there. */
+static const char *write_to_log(const char *line, bool *written)
+{
+    *written = false;
+    if (!log_lock())
+        return "none (a write to it does not return)";
+    *written = line && log_write_anywhere(line);
+
+    const char *whereabouts = text_format("%s", log_whereabouts());
+    log_unlock();
+    return whereabouts;
+}
+
+static const char *whereabouts(void)
+{
+    bool written;
+
+    return write_to_log(NULL, &written);
+}
+
 /* The rules see the facts as a reader of the log will: printed, and parsed again. */
 static cJSON *make_record(cJSON *facts, enum severity severity, int64_t time)
 {
@@ -69,7 +90,7 @@ static cJSON *make_record(cJSON *facts, enum severity severity, int64_t time)
     cJSON *record = json_record("failure");
 
     json_add_text(record, "severity", severity == ERROR ? "error" : "warning");
-    json_add_seconds(record, "time", time);
+    json_add_seconds(record, "time", clock_now(CLOCK_REALTIME) - (clock_now(CLOCK_MONOTONIC) - time));
     json_add(record, "call", cJSON_Duplicate(json_get(facts, "call"), true));
     json_add(record, "causes", parsed ? diagnose(parsed) : NULL);
     json_add(record, "facts", facts);
@@ -77,170 +98,195 @@ static cJSON *make_record(cJSON *facts, enum severity severity, int64_t time)
     return record;
 }
 
-/* Nothing is known to have failed, so there is nothing to say without a cause. */
-static bool is_only_a_doubt(const struct incident *incident)
+static void log_and_print(const char *line, bool aloud)
 {
-    return incident->kind == INCIDENT_FORESEEN || incident->kind == INCIDENT_CHECK ||
-           incident->kind == INCIDENT_DRIVER_LOG;
-}
+    cJSON *record = cJSON_Parse(line);
+    bool written;
+    const char *log = write_to_log(line, &written);
+    enum stderr_style style = settings()->stderr_style;
 
-/* Unexplained failures are told apart by what failed; a warning leaves room for the error that it foretold. */
-static bool is_news(const cJSON *record, const cJSON *cause, const struct incident *incident)
-{
-    const char *id = json_get_text(cause, "id");
-    bool unexplained = text_equal(id, "unknown");
-    const char *subject = unexplained ? json_get_text(cause, "summary") : "";
-    const char *key = text_format("%s %s %.120s", json_get_text(record, "severity"), id, subject);
-
-    if (unexplained && (is_only_a_doubt(incident) ||
-                        (said.last_explained_time && incident->time - said.last_explained_time < AFTERMATH)))
-        return false;
-    /* The last places are kept for failures that have a cause. */
-    if (said.count >= (unexplained ? MOST_DIAGNOSTICS / 2 : MOST_DIAGNOSTICS))
-        return false;
-    for (int i = 0; i < said.count; i++) {
-        if (text_equal(said.keys[i], key) || (!unexplained && text_equal(said.keys[i], text_format("error %s ", id))))
-            return false;
-    }
-    text_copy(said.keys[said.count++], sizeof said.keys[0], key);
-    said.last_time = incident->time;
-    if (!unexplained && text_equal(json_get_text(record, "severity"), "error"))
-        said.last_explained_time = incident->time;
-    return true;
-}
-
-static void remember(const cJSON *record, const char *line, enum severity severity)
-{
-    pages_unmap(said.last, said.last_size);
-    said.last_size = strlen(line) + 1;
-    if ((said.last = pages_map(said.last_size)))
-        memcpy(said.last, line, said.last_size);
-    if (!said.reminder[0] || severity > said.reminder_severity) {
-        text_copy(said.reminder, sizeof said.reminder, render_headline(record, false));
-        said.reminder_severity = severity;
-    }
-}
-
-static void say(const cJSON *record, const char *line)
-{
-    if (settings()->stderr_style == STDERR_JSON)
-        log_say(text_format("%s\n", line));
-    else
-        log_say(render_failure(record, &(struct style){wants_colour(STDERR_FILENO), who(), log_whereabouts()}));
+    if (style == STDERR_OFF && !written)
+        stderr_print_regardless(text_format("cudiag: %s\n%s", render_headline(record, false), render_line("log", log)));
+    else if (aloud && style == STDERR_JSON)
+        stderr_print(text_format("%s\n", line));
+    else if (aloud && record)
+        stderr_print(render_failure(record, &(struct style){wants_colour(STDERR_FILENO), who(), log}));
+    cJSON_Delete(record);
 }
 
 void publish_death(cJSON *facts, bool aloud)
 {
-    const char *line = json_finish(make_record(facts, ERROR, clock_now(CLOCK_REALTIME)));
-    cJSON *record = cJSON_Parse(line);
-
-    log_write(line);
-    if (aloud)
-        say(record, line);
-    cJSON_Delete(record);
+    log_and_print(json_finish(make_record(facts, ERROR, clock_now(CLOCK_MONOTONIC))), aloud);
 }
 
-static bool publish_if_news(struct incident *incident, enum severity severity, const struct ending *ending, bool aloud)
+static struct diagnostic diagnostic_of(const struct incident *incident)
 {
-    int64_t time = clock_now(CLOCK_REALTIME) - (clock_now(CLOCK_MONOTONIC) - incident->time);
-    const char *line = json_finish(make_record(gather_facts(incident, ending), severity, time));
-    cJSON *record = cJSON_Parse(line);
+    enum incident_kind kind = incident->kind;
+
+    return (struct diagnostic){
+        .severity = incident->severity,
+        .time = incident->time,
+        .epoch = incident->epoch,
+        .thread = incident->thread,
+        .function = incident->has_call ? incident->call.function : NO_FUNCTION,
+        .is_doubt = kind == INCIDENT_FORESEEN || kind == INCIDENT_CHECK || kind == INCIDENT_DRIVER_LOG,
+        .is_incidental = is_probe(incident->voice) || (incident->has_call && is_clean_up(&incident->call)),
+        .is_lasting = incident->is_lasting,
+        .is_creation = incident->has_call && incident->call.meaning.role == ROLE_CREATES_HANDLE,
+        .is_fault = incident->is_fault,
+    };
+}
+
+static void remember(const char *line)
+{
+    pages_unmap(last.record, last.size);
+    last.size = strlen(line) + 1;
+    if ((last.record = pages_map(last.size)))
+        memcpy(last.record, line, last.size);
+}
+
+/* If the lock can't be had, a diagnostic is better printed twice than lost. */
+static enum novelty publish_facts(cJSON *facts, struct diagnostic diagnostic,
+                                  enum novelty (*novelty_of)(const struct diagnostic *), bool aloud)
+{
+    cJSON *record = make_record(facts, diagnostic.severity, diagnostic.time);
     const cJSON *cause = best_cause(record);
 
-    log_lock();
-    bool news = cause && is_news(record, cause, incident);
-    if (news) {
-        log_write(line);
-        remember(record, line, severity);
-        region->has_spoken |= severity == ERROR || ending;
-        if (aloud)
-            say(record, line);
-    } else if (!is_only_a_doubt(incident)) {
-        publish_count();
+    if (!cause) {
+        cJSON_Delete(record);
+        return ONLY_COUNTED;
     }
-    log_unlock();
-    cJSON_Delete(record);
-    return news;
+    text_copy(diagnostic.cause, sizeof diagnostic.cause, json_get_text(cause, "id"));
+    diagnostic.summary_hash = text_hash(json_get_text(cause, "summary"));
+    diagnostic.place_hash = text_hash(place_in_program(json_get(facts, "stack")));
+    diagnostic.headline = render_headline(record, false);
+
+    bool has_lock = lock_take(&lock, MILLISECONDS_FOR_LOCK);
+    enum novelty novelty = has_lock ? novelty_of(&diagnostic) : PRINTED;
+    if (has_lock && comes_after_recovery(&diagnostic))
+        json_add(record, "after_recovery", cJSON_CreateTrue());
+
+    const char *line = json_finish(record);
+    if (!*line)
+        novelty = ONLY_COUNTED;
+    if (novelty != ONLY_COUNTED)
+        log_and_print(line, aloud && novelty == PRINTED);
+    if (has_lock && novelty != ONLY_COUNTED)
+        printed_add(&diagnostic, novelty);
+    if (has_lock && novelty == PRINTED)
+        remember(line);
+    if (has_lock)
+        lock_release(&lock);
+    return novelty;
 }
 
-bool publish(struct incident *incident, enum severity severity, const struct ending *ending)
+bool publish(struct incident *incident)
 {
-    return publish_if_news(incident, severity, ending, true);
+    struct diagnostic diagnostic = diagnostic_of(incident);
+    bool printed = publish_facts(gather_facts(incident, NULL), diagnostic, novelty_now, true) == PRINTED;
+
+    if (printed && incident->severity == ERROR)
+        region->has_spoken = true;
+    if (!printed && !diagnostic.is_doubt)
+        publish_count(1);
+    return printed;
+}
+
+/* A repeat was counted when it happened, and a deferred failure was not. */
+static bool publish_last(struct incident *incident, const struct ending *ending, bool aloud)
+{
+    struct diagnostic diagnostic = diagnostic_of(incident);
+    enum novelty novelty = publish_facts(gather_facts(incident, ending), diagnostic, novelty_at_end, aloud);
+
+    if (novelty != ONLY_COUNTED && incident->voice == VOICE_REPEAT)
+        publish_count(-1);
+    if (novelty == PRINTED && ending)
+        region->has_spoken = true;
+    return novelty == PRINTED;
+}
+
+bool publish_deferred(struct incident *incident, const struct ending *ending)
+{
+    return publish_last(incident, ending, true);
+}
+
+bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending)
+{
+    struct diagnostic diagnostic = {.severity = WARNING, .time = time, .epoch = region->epoch, .is_incidental = true};
+
+    add_ending(facts, time, ending);
+    return publish_facts(facts, diagnostic, novelty_at_end, true) == PRINTED;
 }
 
 bool publish_snapshot(struct incident *incident)
 {
     cJSON *record = json_record("snapshot");
+    bool written;
 
     json_add_seconds(record, "time", clock_now(CLOCK_REALTIME));
     json_add(record, "facts", gather_facts(incident, NULL));
 
     const char *line = json_finish(record);
-    log_lock();
-    bool written = log_write(line);
+    const char *log = write_to_log(line, &written);
     if (settings()->stderr_style == STDERR_JSON)
-        log_say(text_format("%s\n", line));
+        stderr_print(text_format("%s\n", line));
     else
-        log_say(text_format("cudiag: no new failure to report; the present facts are in the log\n%s",
-                            render_line("log", log_whereabouts())));
-    log_unlock();
+        stderr_print(text_format("cudiag: no new failure to report; the present facts are in the log\n%s",
+                                 render_line("log", log)));
     return written;
 }
 
-bool published_near(int64_t time)
-{
-    log_lock();
-    bool near = said.count > 0 && time - said.last_time < AFTERMATH;
-    log_unlock();
-    return near;
-}
-
-static const char *reminder(void)
+static const char *reminder_text(const struct reminder *reminder)
 {
     const char *rank = *who() ? text_format(" (%s)", text_printable(who())) : "";
     int64_t later = counted;
     const char *repeats =
         later ? text_format(" (%" PRId64 " later failure%s only counted)", later, later == 1 ? " was" : "s were") : "";
 
-    return text_format("cudiag: see above for %s%s\n%s", said.reminder, rank,
-                       render_line("log", text_format("%s%s", log_whereabouts(), repeats)));
+    if (!*reminder->above || settings()->stderr_style != STDERR_TEXT)
+        return "";
+    return text_format("cudiag: see above for %s%s\n%s%s", reminder->above, rank,
+                       *reminder->also ? render_line("also", reminder->also) : "",
+                       render_line("log", text_format("%s%s", whereabouts(), repeats)));
 }
 
 static const char *last_as_text(void)
 {
-    cJSON *record = cJSON_Parse(said.last);
-    const char *text = record ? render_failure(record, &(struct style){false, who(), log_whereabouts()}) : "";
+    cJSON *record = cJSON_Parse(last.record);
+    const char *text = record ? render_failure(record, &(struct style){false, who(), whereabouts()}) : "";
 
     cJSON_Delete(record);
     return text;
 }
 
-static const char *doubt_about(const struct incident *held)
+static const char *time_since(const struct incident *deferred)
 {
-    int64_t tenths = (clock_now(CLOCK_MONOTONIC) - held->time) / (SECOND / 10);
+    int64_t tenths = (clock_now(CLOCK_MONOTONIC) - deferred->time) / (SECOND / 10);
 
     return render_line("when", text_format("%" PRId64 ".%" PRId64 " s before the error above; it may be unrelated",
                                            tenths / 10, tenths % 10));
 }
 
-const char *publish_to_host(struct incident *held, bool whole)
+const char *publish_to_host(struct incident *deferred, bool whole)
 {
     bool as_text = settings()->stderr_style == STDERR_TEXT;
-    const char *doubt = held ? doubt_about(held) : "";
-    bool is_new = held && publish_if_news(held, WARNING, NULL, !as_text);
+    const char *when = deferred ? time_since(deferred) : "";
+    bool is_new = deferred && publish_last(deferred, NULL, !as_text);
     const char *text = "";
 
-    log_lock();
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return text;
+
+    struct reminder reminder = printed_take_reminder();
     if (as_text && is_new)
-        text = text_format("%s%s", last_as_text(), doubt);
-    else if (as_text && said.reminder[0])
-        text = whole ? last_as_text() : reminder();
-    said.reminder[0] = '\0';
-    log_unlock();
+        text = text_format("%s%s", last_as_text(), when);
+    else if (as_text && *reminder.above)
+        text = whole ? last_as_text() : reminder_text(&reminder);
+    lock_release(&lock);
     return text;
 }
 
-void publish_end(const struct ending *ending, bool remind)
+static void log_end(const struct ending *ending)
 {
     cJSON *record = json_record("end");
 
@@ -251,21 +297,36 @@ void publish_end(const struct ending *ending, bool remind)
     json_add_integer(record, "counted", counted);
 
     const char *line = json_finish(record);
-    log_lock();
-    if (said.last_size > 0) {
+    if (log_lock()) {
         log_write(line);
-        if (remind && said.reminder[0] && settings()->stderr_style == STDERR_TEXT)
-            log_say(reminder());
+        log_unlock();
     }
-    log_unlock();
+}
+
+void publish_end(const struct ending *ending, bool remind)
+{
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return;
+    /* `cudiag run` writes the end of a process that dies of a signal. */
+    if (last.size > 0 && !ending->signal)
+        log_end(ending);
+    if (ending_is_failure(ending)) {
+        struct reminder reminder = printed_take_reminder();
+
+        if (remind || *reminder.also)
+            stderr_print(reminder_text(&reminder));
+    }
+    lock_release(&lock);
 }
 
 size_t published_last(char *buffer, size_t size)
 {
-    log_lock();
-    size_t length = said.last ? said.last_size - 1 : 0;
-    if (said.last && size > 0)
-        text_copy(buffer, size, said.last);
-    log_unlock();
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return 0;
+
+    size_t length = last.record ? last.size - 1 : 0;
+    if (last.record && size > 0)
+        text_copy(buffer, size, last.record);
+    lock_release(&lock);
     return length;
 }

@@ -3,19 +3,20 @@
 
 #include "gather/facts.h"
 
-enum severity {
-    WARNING,
-    ERROR
-};
+/* A failure that has just happened. Returns whether it was printed: one cause is printed once. */
+bool publish(struct incident *incident);
 
-/* Returns whether it said anything: one cause is told once. `ending` is NULL unless the process is ending. */
-bool publish(struct incident *incident, enum severity severity, const struct ending *ending);
+/* The last failure, which was deferred until now. `ending` is NULL unless the process is ending. */
+bool publish_deferred(struct incident *incident, const struct ending *ending);
+
+/* Likewise, from the facts that a forked worker left. It takes them. */
+bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending);
 
 /* For `cudiag run`, which has adopted the log of a process that died. It takes the facts. */
 void publish_death(cJSON *facts, bool aloud);
 
-/* Logs `held`, which may be NULL, and gives the text that the program will show itself, in place of a reminder. */
-const char *publish_to_host(struct incident *held, bool whole);
+/* Logs `deferred`, which may be NULL, and gives the text that the program will show itself, in place of a reminder. */
+const char *publish_to_host(struct incident *deferred, bool whole);
 
 /* Lets each cause be told once more. */
 void publish_afresh(void);
@@ -23,14 +24,10 @@ void publish_afresh(void);
 /* Logs the facts, with no failure to explain. */
 bool publish_snapshot(struct incident *incident);
 
-/* A failure that only repeats or follows one that was told. */
-void publish_count(void);
+/* Adds to the count of failures that only repeat or follow one that was printed. */
+void publish_count(int failures);
 
-/* Whether a diagnostic was printed so shortly before `time`, or after it, that it will have had the same cause. */
-bool published_near(int64_t time);
-
-/* Closes the log's account of the failures, and, if `remind`, points past the program's own output to the diagnostic.
- */
+/* Closes the log's account of the failures. If `remind`, it points past the program's own output to the diagnostic. */
 void publish_end(const struct ending *ending, bool remind);
 
 size_t published_last(char *buffer, size_t size);

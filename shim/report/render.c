@@ -117,16 +117,24 @@ static void add_failure(struct page *page, const cJSON *facts)
     add_line(page, 0, "after", json_get_text(facts, "mark"));
 }
 
+static const char *ending_text(const cJSON *held)
+{
+    int64_t status = json_get_integer(held, "exit_status");
+    int64_t signal = json_get_integer(held, "signal");
+
+    if (signal != JSON_UNKNOWN)
+        return text_format("sent itself signal %" PRId64, signal);
+    return status == JSON_UNKNOWN ? "aborted" : text_format("exited with %" PRId64, status);
+}
+
 static const char *held_text(const cJSON *held)
 {
     int64_t milliseconds = json_get_integer(held, "milliseconds");
-    int64_t status = json_get_integer(held, "exit_status");
 
     if (!held)
         return "";
     return text_format("%" PRId64 ".%" PRId64 " s before the process %s; it may be unrelated", milliseconds / 1000,
-                       milliseconds % 1000 / 100,
-                       status == JSON_UNKNOWN ? "aborted" : text_format("exited with %" PRId64, status));
+                       milliseconds % 1000 / 100, ending_text(held));
 }
 
 static const char *death_text(const cJSON *death)

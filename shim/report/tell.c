@@ -2,6 +2,7 @@
 
 #include "api/libraries.h"
 #include "api/statuses.h"
+#include "base/rate.h"
 #include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -14,25 +15,40 @@
 #include "record/history.h"
 #include "record/loads.h"
 #include "report/backdrop.h"
-#include "report/log.h"
+#include "report/deferred.h"
+#include "report/in_progress.h"
 #include "report/publish.h"
+#include "report/stderr.h"
 #include "report/trace.h"
+#include "report/workers.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-/* A program that runs on for this long after a probe has made its peace with the answer. */
-#define PROBE_LIFE (10 * SECOND)
-
 #define JUDGEMENT_LIFE (10 * SECOND)
 
-/* Apart, so that a probe does not push out a failure that matters more. */
-static _Atomic(struct incident *) held_failure;
-static _Atomic(struct incident *) held_probe;
-static _Atomic(struct incident *) held_nccl;
+/* A report may wait 6 s for NVML. A thread that only repeats the failure waits less long than one that ends the
+ * process, since it may have a lock that the report needs. */
+#define WAIT_AT_END (8 * SECOND)
+#define WAIT_AT_REPEAT (2 * SECOND)
+
+/* Beyond this rate, only a repeat's call is kept. */
+enum {
+    REPEATS_AT_ONCE = 1000
+};
+#define REPEAT_INTERVAL (SECOND / 100)
+
 static _Atomic uint64_t seen[251];
+static _Atomic int64_t repeats_paid_until;
 static atomic_bool age_checked;
-static atomic_bool ended;
+static atomic_bool has_ended;
+static atomic_bool has_ended_in_failure;
+
+static struct {
+    _Atomic int device;
+    _Atomic uint64_t context;
+    _Atomic uint64_t reset_epoch; /* when the last fault was cleared; 0 if none was */
+} fault;
 
 static void forget_sightings(void)
 {
@@ -42,10 +58,10 @@ static void forget_sightings(void)
 
 void tell_after_fork(void)
 {
-    held_failure = NULL;
-    held_probe = NULL;
-    held_nccl = NULL;
-    ended = false;
+    has_ended = has_ended_in_failure = false;
+    fault.reset_epoch = 0;
+    deferred_after_fork();
+    reports_after_fork();
     forget_sightings();
     unloading_after_fork();
     incident_after_fork();
@@ -57,7 +73,7 @@ void tell_complaints(void)
     const char *rest = settings()->complaints;
 
     for (const char *line; (line = text_split(&rest, '\n')) && *line;)
-        log_say(text_format("cudiag: %s\n", text_printable(line)));
+        stderr_print(text_format("cudiag: %s\n", text_printable(line)));
 }
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -84,97 +100,53 @@ static uint64_t signature_of_call(const struct thread *thread, const struct call
     return hash;
 }
 
-static bool was_survived(const struct incident *incident)
+/* Under CUDIAG_TELL=all nothing is deferred, but for a failure just like the one before. */
+static enum voice final_voice(enum voice voice, uint64_t signature)
 {
-    bool is_old = clock_now(CLOCK_MONOTONIC) - incident->time > PROBE_LIFE;
-
-    if (incident->voice == VOICE_HELD)
-        return progress_since(incident->epoch, incident->device);
-    if (incident->voice == VOICE_HELD_NCCL)
-        return region->communicator_epoch > incident->epoch;
-    if (incident->voice == VOICE_HELD_LOOKUP)
-        return is_old || any_success_since(incident->epoch);
-    return is_old || progress_since(incident->epoch, NO_DEVICE) ||
-           (incident->kind == INCIDENT_LOAD && load_was_made_good(&incident->load));
+    if (voice != VOICE_TOLD && !settings()->tell_all)
+        return voice;
+    if (is_first_sight(signature))
+        return VOICE_TOLD;
+    publish_count(1);
+    return VOICE_REPEAT;
 }
 
-static bool is_anything(const struct incident *incident)
+/* A failure that is not printed may still be the one that the program dies of, so it is kept. */
+static void tell_or_defer(struct incident *incident)
 {
-    return incident;
+    if (!incident)
+        return;
+    if (incident->voice == VOICE_TOLD) {
+        if (publish(incident) || incident->kind == INCIDENT_CHECK || incident->kind == INCIDENT_FORESEEN) {
+            worker_take_back_failure();
+            incident_discard(incident);
+            return;
+        }
+        incident->voice = VOICE_REPEAT;
+    }
+    deferred_keep(incident);
 }
 
-static bool is_refusal(const struct incident *incident)
+static void tell_call(struct thread *thread, const struct call *call, bool is_fault)
 {
-    return incident->has_call && call_bytes_requested(&incident->call) > 0;
-}
+    enum voice natural = voice_of_call(thread, call);
 
-static bool is_false_start(const struct incident *incident)
-{
-    return incident->has_call && incident->call.meaning.role == ROLE_STARTS_DRIVER;
-}
+    if (natural == VOICE_ROUTINE || follows_deferred_failure(natural, call))
+        return;
 
-static bool still_stands(_Atomic(struct incident *) *slot, bool (*is_of_kind)(const struct incident *))
-{
-    struct incident *earlier = atomic_exchange(slot, NULL);
-    struct incident *none = NULL;
-    bool stands = earlier && !was_survived(earlier);
-    bool matches = stands && is_of_kind(earlier);
-
-    if (!stands || !atomic_compare_exchange_strong(slot, &none, earlier))
-        incident_discard(earlier);
-    return matches;
-}
-
-static bool uses_null_memory(const struct call *call)
-{
-    return text_matches(api_name(call->function), "cu*Memcpy*,cu*Memset*") &&
-           (!call->words[0] || (!call->words[1] && !text_matches(api_name(call->function), "cu*Memset*,*2D*,*3D*")));
-}
-
-/* A library that gives up destroys what it had half made, and that may fail too. A communicator that has failed goes on
- * failing. A program that checks no status goes on to use the driver or the memory that it did not get. */
-static bool follows_held_failure(enum voice voice, const struct call *call)
-{
-    if (voice == VOICE_HELD_NCCL)
-        return still_stands(&held_nccl, is_anything);
-    if (voice == VOICE_TOLD || !call)
-        return false;
-    if (is_clean_up(call))
-        return still_stands(&held_failure, is_anything) || still_stands(&held_nccl, is_anything);
-    if (call_cuda_status(call) == CUDA_ERROR_NOT_INITIALIZED && !driver_start.done)
-        return still_stands(&held_probe, is_false_start);
-    return uses_null_memory(call) && still_stands(&held_failure, is_refusal);
-}
-
-/* Returns whether an incident should be taken, and with which voice. */
-static bool deserves_incident(enum voice *voice, uint64_t signature)
-{
-    if (settings()->tell_all)
-        *voice = VOICE_TOLD;
-    if (*voice != VOICE_TOLD || is_first_sight(signature))
-        return true;
-    publish_count();
-    return false;
-}
-
-static void tell_or_hold(struct incident *incident, enum severity severity)
-{
-    if (incident && incident->voice == VOICE_TOLD)
-        publish(incident, severity, NULL);
-    else if (incident && incident->voice == VOICE_HELD_NCCL)
-        incident = atomic_exchange(&held_nccl, incident);
-    else if (incident)
-        incident = atomic_exchange(incident->voice == VOICE_HELD ? &held_failure : &held_probe, incident);
-    incident_discard(incident);
-}
-
-static void tell_failure(enum voice voice, uint64_t signature, struct thread *thread, const struct call *call,
-                         const struct load *load)
-{
-    enum severity severity = voice == VOICE_TOLD && call ? ERROR : WARNING;
-
-    if (voice != VOICE_ROUTINE && !follows_held_failure(voice, call) && deserves_incident(&voice, signature))
-        tell_or_hold(incident_take(call ? INCIDENT_CALL : INCIDENT_LOAD, voice, thread, call, load), severity);
+    enum voice voice = is_fault ? VOICE_TOLD : final_voice(natural, signature_of_call(thread, call));
+    bool is_flood = voice == VOICE_REPEAT &&
+                    !rate_allows(&repeats_paid_until, REPEATS_AT_ONCE, REPEAT_INTERVAL, clock_now(CLOCK_MONOTONIC));
+    struct incident *incident =
+        is_flood ? incident_take_briefly(thread, call) : incident_take(INCIDENT_CALL, voice, thread, call, NULL);
+    if (!incident)
+        return;
+    incident->severity = natural == VOICE_TOLD ? ERROR : WARNING;
+    incident->is_lasting = natural == VOICE_TOLD && is_lasting(thread, call);
+    incident->is_fault = is_fault;
+    if (voice < VOICE_REPEAT && failed_after_fork(thread, call) && !is_clean_up(call))
+        worker_leave_failure(incident);
+    tell_or_defer(incident);
 }
 
 void tell_doubts(struct thread *thread, const struct call *call, uint64_t doubts, cJSON *bad_number)
@@ -187,15 +159,14 @@ void tell_doubts(struct thread *thread, const struct call *call, uint64_t doubts
         incident_add(incident, "bad_number", bad_number);
     else
         cJSON_Delete(bad_number);
-    tell_or_hold(incident, WARNING);
+    tell_or_defer(incident);
 }
 
 void tell_bad_info(struct thread *thread, const struct bad_info *bad, enum voice voice)
 {
-    if (!deserves_incident(&voice, mix(0, bad->solver->function)))
-        return;
+    struct incident *incident =
+        incident_take(INCIDENT_OUTCOME, final_voice(voice, mix(0, bad->solver->function)), thread, bad->solver, NULL);
 
-    struct incident *incident = incident_take(INCIDENT_OUTCOME, voice, thread, bad->solver, NULL);
     if (!incident)
         return;
 
@@ -205,7 +176,7 @@ void tell_bad_info(struct thread *thread, const struct bad_info *bad, enum voice
     json_add_integer(info, "count", bad->count);
     json_add(info, "is_sure", cJSON_CreateBool(bad->is_sure));
     incident_add(incident, "info", info);
-    tell_or_hold(incident, WARNING);
+    tell_or_defer(incident);
 }
 
 void tell_copied_outcome(struct thread *thread)
@@ -216,18 +187,58 @@ void tell_copied_outcome(struct thread *thread)
         tell_bad_info(thread, &bad, VOICE_HELD);
 }
 
+/* A device fault makes every later call fail. After a reset some drivers go on saying so, but a new fault needs a new
+ * launch. */
+static bool is_new_fault(const struct thread *thread)
+{
+    if (atomic_exchange(&region->faulted, true))
+        return false;
+    fault.device = thread->device;
+    fault.context = thread->context;
+    return !fault.reset_epoch || progress_since(fault.reset_epoch, NO_DEVICE);
+}
+
+void tell_context_destroyed(const struct thread *thread, const struct call *call)
+{
+    int device = call->meaning.operands[0] == NO_OPERAND ? thread->device : (int)operand(call, 0);
+    bool is_faulted_one = call->meaning.role == ROLE_DESTROYS_CONTEXT
+                              ? !fault.context || fault.context == operand(call, 0)
+                              : fault.device == NO_DEVICE || device == NO_DEVICE || fault.device == device;
+
+    if (region->faulted && !is_faulted_one)
+        return;
+    pinpoint_forget_fault();
+    region->assertion[0] = '\0';
+    if (atomic_exchange(&region->faulted, false))
+        fault.reset_epoch = ++region->epoch;
+}
+
+/* The report begins before the fault is claimed, so that a thread that loses the claim finds it in progress. Such a
+ * thread waits, since the program may end the process in any way at all once it has the status. */
 void tell_failed_call(struct thread *thread, const struct call *call)
 {
-    /* A device fault makes every later call fail. */
-    if (failed_with_any(thread, call, status_is_sticky) && atomic_exchange(&region->faulted, true))
-        publish_count();
+    struct report *report = report_begin(thread);
+    bool is_fault = failed_with_any(thread, call, status_is_sticky);
+
+    if (is_fault && !is_new_fault(thread))
+        publish_count(1);
     else if (thread->inside_count > 0 || call->meaning.library <= LIBRARY_RUNTIME || !driver_has_shut_down())
-        tell_failure(voice_of_call(thread, call), signature_of_call(thread, call), thread, call, NULL);
+        tell_call(thread, call, is_fault);
+    report_finish(report);
+    if (voice_of_call(thread, call) == VOICE_TOLD)
+        reports_wait(WAIT_AT_REPEAT);
 }
 
 void tell_failed_load(struct thread *thread, const struct load *load)
 {
-    tell_failure(voice_of_load(load), text_hash(load->error), thread, NULL, load);
+    enum voice voice = voice_of_load(load);
+
+    if (voice == VOICE_ROUTINE)
+        return;
+
+    struct report *report = report_begin(NULL);
+    tell_or_defer(incident_take(INCIDENT_LOAD, final_voice(voice, text_hash(load->error)), thread, NULL, load));
+    report_finish(report);
 }
 
 void tell_if_library_is_too_old(struct thread *thread, const struct call *call)
@@ -245,7 +256,7 @@ void tell_if_library_is_too_old(struct thread *thread, const struct call *call)
     if (!versions_ask(cublas) || versions_known(cublas).toolkit >= needed)
         return;
 
-    tell_or_hold(incident_take(INCIDENT_FORESEEN, VOICE_TOLD, thread, call, NULL), WARNING);
+    tell_or_defer(incident_take(INCIDENT_FORESEEN, VOICE_TOLD, thread, call, NULL));
 }
 
 /* cublasCreate may be the program's first call, and then the GPU is known only from here on. */
@@ -256,51 +267,54 @@ void tell_driver_started(struct thread *thread, const struct call *call)
     devices_remember();
     backdrop_write();
     pinpoint_arm();
+    workers_prepare();
     for (int depth = 0; depth < call->depth; depth++) {
         if (open_call(thread, depth)->meaning.role == ROLE_CREATES_HANDLE)
             tell_if_library_is_too_old(thread, open_call(thread, depth));
     }
 }
 
-/* Empties every slot, and gives the latest failure that still stands. */
-static struct incident *take_held(void)
+/* An error that the program has gone on from is no longer known to be one. */
+static struct incident *take_deferred(void)
 {
-    struct incident *incidents[] = {atomic_exchange(&held_failure, NULL), atomic_exchange(&held_probe, NULL),
-                                    atomic_exchange(&held_nccl, NULL)};
-    struct incident *latest = NULL;
+    struct incident *incident = deferred_take();
 
-    for (size_t i = 0; i < COUNT(incidents); i++) {
-        if (incidents[i] && !was_survived(incidents[i]) && (!latest || incidents[i]->epoch > latest->epoch))
-            latest = incidents[i];
-    }
-    for (size_t i = 0; i < COUNT(incidents); i++) {
-        if (incidents[i] != latest)
-            incident_discard(incidents[i]);
-    }
-    return latest;
+    if (incident && progress_since(incident->epoch, incident->device))
+        incident->severity = WARNING;
+    return incident;
 }
 
-static bool tell_held(const struct ending *ending)
+static bool tell_deferred(struct incident *incident, const struct ending *ending)
 {
-    struct incident *held = take_held();
-    bool told = held && !(ending && published_near(held->time)) && publish(held, WARNING, ending);
+    bool printed = incident && publish_deferred(incident, ending);
 
-    incident_discard(held);
-    return told;
+    if (printed)
+        worker_take_back_failure();
+    incident_discard(incident);
+    return printed;
+}
+
+static bool tell_for_worker(const struct ending *ending)
+{
+    int64_t time;
+    cJSON *facts = workers_take_failure(&time);
+
+    return facts && publish_for_worker(facts, time, ending);
 }
 
 const char *tell_host(bool whole)
 {
-    struct incident *held = take_held();
-    const char *text = publish_to_host(held && !published_near(held->time) ? held : NULL, whole);
+    reports_wait(WAIT_AT_END);
 
-    incident_discard(held);
+    struct incident *incident = take_deferred();
+    const char *text = publish_to_host(incident, whole);
+    incident_discard(incident);
     return text;
 }
 
 void tell_afresh(void)
 {
-    incident_discard(take_held());
+    incident_discard(deferred_take());
     forget_sightings();
     publish_afresh();
 }
@@ -312,7 +326,7 @@ static bool tell_driver_log(const struct ending *ending)
     struct driver_message last = region->driver_messages[(count - 1) % DRIVER_LOG_RING];
 
     if (count == 0 || last.inside_call || clock_now(CLOCK_MONOTONIC) - last.time > PROBE_LIFE ||
-        progress_since(last.epoch, NO_DEVICE) || published_near(last.time) || !history_join())
+        progress_since(last.epoch, NO_DEVICE) || !history_join())
         return false;
 
     struct incident *incident = incident_take(INCIDENT_DRIVER_LOG, VOICE_HELD_PROBE, this_thread, NULL, NULL);
@@ -325,7 +339,7 @@ static bool tell_driver_log(const struct ending *ending)
     incident_add(incident, "driver_log", lines);
     incident->time = last.time;
 
-    bool told = publish(incident, WARNING, ending);
+    bool told = publish_deferred(incident, ending);
     incident_discard(incident);
     return told;
 }
@@ -341,36 +355,81 @@ static bool tell_fatal_load(const struct ending *ending)
 
     struct incident *incident =
         incident_take(INCIDENT_LOAD, ending->orderly ? VOICE_TOLD : VOICE_HELD, thread, NULL, &load);
-    bool told = incident && publish(incident, ERROR, ending);
+    if (!incident)
+        return false;
+    incident->severity = ERROR;
+
+    bool told = publish_deferred(incident, ending);
     incident_discard(incident);
     return told;
 }
 
-void tell_end_in_silence(struct ending ending)
+/* Its thread may be waiting for a lock that this one has, such as the loader's, so what it has recorded must do. */
+static void finish_report_for(struct thread *thread)
 {
+    struct incident *incident = incident_take_briefly(thread, open_call(thread, 0));
+
+    if (!incident)
+        return;
+    incident->severity = voice_of_call(thread, &incident->call) == VOICE_TOLD ? ERROR : WARNING;
+    devices_sample(&incident->devices, NULL, false);
+    publish(incident);
+    incident_discard(incident);
+}
+
+void tell_end_briefly(struct ending ending)
+{
+    reports_wait(WAIT_AT_END);
     pinpoint_end();
-    if (region)
+    if (region && !ending.signal)
         region->ending = ending.aborted ? ENDED_BY_ABORT : ENDED_BY_EXIT;
 }
 
+/* Returns whether one was printed. */
+static bool tell_last_failure(const struct ending *ending)
+{
+    if (tell_fatal_load(ending))
+        return true;
+
+    struct incident *own = take_deferred();
+    if (own && !is_probe(own->voice))
+        return tell_deferred(own, ending);
+    if (tell_for_worker(ending)) {
+        incident_discard(own);
+        return true;
+    }
+    return tell_deferred(own, ending) || tell_driver_log(ending);
+}
+
+/* A signal may turn out not to end the process, as for the first of a container, so it leaves room for another end. */
+static bool is_first_end(atomic_bool *has_happened, const struct ending *ending)
+{
+    return ending->signal ? !*has_happened : !atomic_exchange(has_happened, true);
+}
+
+/* Several threads may end the process at once, and a destructor may abort after an exit with 0. */
 void tell_end(struct ending ending)
 {
-    bool failing = ending.aborted || ending.status != 0;
+    struct thread *stalled = reports_wait(WAIT_AT_END);
+    struct report *report = report_begin(NULL);
+    bool is_first = is_first_end(&has_ended, &ending);
+    bool is_first_failure = ending_is_failure(&ending) && is_first_end(&has_ended_in_failure, &ending);
 
-    tell_end_in_silence(ending);
-    if (!region || atomic_exchange(&ended, true) || !log_is_available())
-        return;
-    if (region->trace_used)
-        trace_flush();
-
-    /* A held failure is told after the program's last words, and so needs no reminder. */
-    bool told_just_now = failing && (tell_fatal_load(&ending) || tell_held(&ending) || tell_driver_log(&ending));
-    publish_end(&ending, failing && !told_just_now);
+    if (region && (is_first || is_first_failure)) {
+        if (stalled)
+            finish_report_for(stalled);
+        if (region->trace_used)
+            trace_flush();
+        /* What is printed now comes after the program's own output, and so needs no reminder. */
+        publish_end(&ending, is_first_failure && !tell_last_failure(&ending));
+    }
+    report_finish(report);
+    tell_end_briefly(ending);
 }
 
 bool tell_now(struct thread *thread)
 {
-    if (tell_held(NULL))
+    if (tell_deferred(take_deferred(), NULL))
         return true;
 
     struct incident *incident = incident_take(INCIDENT_ASKED, VOICE_TOLD, thread, NULL, NULL);

@@ -8,6 +8,9 @@
 void tell_failed_call(struct thread *thread, const struct call *call);
 void tell_failed_load(struct thread *thread, const struct load *load);
 
+/* A context is gone, and with it any fault that it had. This needs no guard. */
+void tell_context_destroyed(const struct thread *thread, const struct call *call);
+
 /* An old cuBLAS on a new GPU compiles its kernels for minutes, in silence, so this warns before a handle is made. */
 void tell_if_library_is_too_old(struct thread *thread, const struct call *call);
 void tell_driver_started(struct thread *thread, const struct call *call);
@@ -22,8 +25,9 @@ void tell_bad_info(struct thread *thread, const struct bad_info *bad, enum voice
 
 void tell_end(struct ending ending);
 
-/* What must be done even where there is no stack for that. It needs no arena. */
-void tell_end_in_silence(struct ending ending);
+/* What must be done even where there is no stack for that, or a signal has interrupted our own work. It waits for other
+ * threads' reports, and needs no arena. */
+void tell_end_briefly(struct ending ending);
 
 /* Tells the held failure, or else logs the present facts. */
 bool tell_now(struct thread *thread);

@@ -1,5 +1,6 @@
 #include "report/trace.h"
 
+#include "base/rate.h"
 #include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -10,6 +11,7 @@
 #include "record/descriptors.h"
 #include "record/history.h"
 #include "report/log.h"
+#include "report/stderr.h"
 #include "report/trace_forms.h"
 
 #include <stdatomic.h>
@@ -24,49 +26,64 @@
 static struct {
     int pid;
     int64_t bytes;
-    int64_t writes_paid_until;
+    _Atomic int64_t writes_paid_until;
     bool stopped;
     bool trouble_told;
 } progress;
 
 static _Atomic int64_t next_memory_time;
 
-static void tell_trouble(void)
+/* These two return what to print once the lock is released. */
+static const char *new_trouble(void)
 {
     if (!*log_trouble() || progress.trouble_told)
-        return;
+        return "";
     progress.trouble_told = true;
-    log_say(text_format("cudiag: trace: %s\n", text_printable(log_whereabouts())));
+    return text_format("cudiag: trace: %s\n", text_printable(log_whereabouts()));
 }
 
-static void stop_at_limit(void)
+static const char *stop_at_limit(void)
 {
     cJSON *record = json_record("trace_limit");
 
+    progress.stopped = true;
     json_add_integer(record, "bytes", settings()->trace_limit);
     log_write(json_finish(record));
-    log_say(text_format("cudiag: the trace stops here, at %s (CUDIAG_TRACE_LIMIT_MB); failures are still logged\n",
-                        text_bytes(settings()->trace_limit)));
+    return text_format("cudiag: the trace stops here, at %s (CUDIAG_TRACE_LIMIT_MB); failures are still logged\n",
+                       text_bytes(settings()->trace_limit));
+}
+
+static bool take_log(void)
+{
+    static atomic_bool has_warned;
+
+    if (log_lock())
+        return true;
+    if (!atomic_exchange(&has_warned, true))
+        stderr_print("cudiag: trace: a write to the log does not return; calls are left out until it does\n");
+    return false;
 }
 
 static void write_record(cJSON *record)
 {
     const char *line = json_finish(record);
+    const char *notice = "";
 
-    log_lock();
+    if (!take_log())
+        return;
     if (progress.pid != region->pid) {
         progress = (__typeof__(progress)){.pid = region->pid};
         forms_start();
     }
     progress.bytes += (int64_t)strlen(line) + 1;
     if (!progress.stopped && progress.bytes > settings()->trace_limit) {
-        progress.stopped = true;
-        stop_at_limit();
+        notice = stop_at_limit();
     } else if (!progress.stopped) {
         progress.stopped = !log_flush() || !log_write(line);
-        tell_trouble();
+        notice = new_trouble();
     }
     log_unlock();
+    stderr_print(notice);
 }
 
 static void trace_memory(struct thread *thread, int64_t time)
@@ -101,13 +118,8 @@ static bool is_time_for_memory(const struct thread *thread, const struct call *c
 /* Calls that come after the process has begun to end get no later chance. */
 static bool should_write_now(int64_t now)
 {
-    int64_t earliest = now - WRITES_IN_ADVANCE * WRITE_INTERVAL;
-
-    if (progress.writes_paid_until > now)
-        return region->ending != NOT_ENDED || region->trace_used > sizeof region->trace / 2;
-    progress.writes_paid_until =
-        (progress.writes_paid_until > earliest ? progress.writes_paid_until : earliest) + WRITE_INTERVAL;
-    return true;
+    return rate_allows(&progress.writes_paid_until, WRITES_IN_ADVANCE, WRITE_INTERVAL, now) ||
+           region->ending != NOT_ENDED || region->trace_used > sizeof region->trace / 2;
 }
 
 static bool has_room(void)
@@ -127,7 +139,9 @@ enum trace_progress trace_quickly(struct thread *thread, const struct call *call
     enum trace_progress result = TRACE_NOT_BEGUN;
     bool needs_more = is_time_for_memory(thread, call) || has_shapes_elsewhere(call);
 
-    log_lock();
+    if (!log_lock())
+        return TRACE_NOT_BEGUN;
+
     char *line = region->trace + region->trace_used;
     char *end = !needs_more && !progress.stopped && has_room() ? form_fill(line, call, thread->id, now) : NULL;
     if (end) {
@@ -156,9 +170,10 @@ void trace_call(struct thread *thread, const struct call *call)
     json_add_seconds(record, "seconds", now - call->time);
     json_add_integer(record, "device_bytes", region->device_bytes);
     write_record(record);
-    log_lock();
-    form_prepare(call->function);
-    log_unlock();
+    if (log_lock()) {
+        form_prepare(call->function);
+        log_unlock();
+    }
     if (is_time_for_memory(thread, call)) {
         next_memory_time = call->time + SECOND;
         trace_memory(thread, call->time);
@@ -167,10 +182,13 @@ void trace_call(struct thread *thread, const struct call *call)
 
 void trace_flush(void)
 {
-    log_lock();
+    if (!take_log())
+        return;
     progress.stopped |= !log_flush();
-    tell_trouble();
+
+    const char *notice = new_trouble();
     log_unlock();
+    stderr_print(notice);
 }
 
 void trace_mark(const struct thread *thread, const char *text)

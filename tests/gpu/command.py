@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -66,8 +67,33 @@ def one_rank_fails(folder, program):
     require(r"rank 2 on \S+ failed first.*earlier-assert.*no log +ranks 0-1,3", cudiag(folder, "report").stdout)
 
 
+def watchdog_meets_the_assertion(folder, program):
+    """Under the bare preload, where nothing can make up for a diagnostic that is lost."""
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    command = [*torchrun, "--nproc-per-node=2", HERE / "python/watchdog_race.py"]
+    environment = {**ENVIRONMENT, "LD_PRELOAD": str(CUDIAG.with_name("libcudiag.so"))}
+
+    def output_of(attempt):
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
+        (folder / f"output-{attempt}.txt").write_text(done.stderr)
+        return done.stderr
+
+    with ThreadPoolExecutor(5) as pool:
+        outputs = list(pool.map(output_of, range(10)))
+    raced = sum("watchdog thread terminated" in output for output in outputs)
+    printed = sum("cudiag: error[earlier-assert]" in output for output in outputs)
+    assert raced and printed == len(outputs), f"printed in {printed} runs of 10; a watchdog met the fault in {raced}"
+
+
 def main():
-    cases = [one_rank_fails, device_alpha, launch_on_dead_stream, gemm_after_reset, stuck_behind_a_kernel]
+    cases = [
+        one_rank_fails,
+        device_alpha,
+        launch_on_dead_stream,
+        gemm_after_reset,
+        stuck_behind_a_kernel,
+        watchdog_meets_the_assertion,
+    ]
     with tempfile.TemporaryDirectory() as build:
         program = Path(build) / "deaths"
         sources = [HERE / "native/main.cu", HERE / "native/deaths.cu"]

@@ -150,6 +150,17 @@ STEP(end_by_abort)
     abort();
 }
 
+static void abort_now(void)
+{
+    end_by_abort("");
+}
+
+/* Given before the first CUDA call, this comes after cudiag's own handler. */
+STEP(abort_at_exit)
+{
+    return atexit(abort_now);
+}
+
 STEP(mark)
 {
     cudiag_mark(argument);
@@ -201,6 +212,7 @@ const struct step process_steps[] = {
     {"exit", end_by_exit},
     {"_exit", end_at_once},
     {"abort", end_by_abort},
+    {"abort-at-exit", abort_at_exit},
     {"mark", mark},
     {"report", report},
     {"try-report", report_regardless},

@@ -75,6 +75,7 @@ int cuDeviceTotalMem_v2(size_t *bytes, int device);
 int cuDevicePrimaryCtxRetain(void **context, int device);
 int cuCtxSetCurrent(void *context);
 int cuCtxGetCurrent(void **context);
+int cuDevicePrimaryCtxReset_v2(int device);
 int cuCtxGetDevice(int *device);
 int cuCtxEnablePeerAccess(void *peer, unsigned flags);
 int cuCtxSynchronize(void);

@@ -146,6 +146,14 @@ int cuDevicePrimaryCtxRetain(void **context, int device)
     return CUDA_SUCCESS;
 }
 
+int cuDevicePrimaryCtxReset_v2(int device)
+{
+    ENTER(NEEDS_INITIALISATION);
+    if (device == current_device())
+        sticky_fault = CUDA_SUCCESS;
+    return CUDA_SUCCESS;
+}
+
 int cuCtxSetCurrent(void *context)
 {
     ENTER(NEEDS_INITIALISATION);

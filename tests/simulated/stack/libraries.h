@@ -26,6 +26,7 @@ enum {
     CUDA_R_32F = 0,
 };
 
+int cudaGetDevice(int *device);
 int cudaGetDeviceCount(int *count);
 int cudaGetLastError(void);
 int cudaDeviceSynchronize(void);

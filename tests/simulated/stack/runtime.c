@@ -31,6 +31,11 @@ int cudaGetDeviceCount(int *count)
     RETURN_FROM_DRIVER(start_driver, cuDeviceGetCount(count));
 }
 
+int cudaGetDevice(int *device)
+{
+    RETURN_FROM_DRIVER(enter_context, cuCtxGetDevice(device));
+}
+
 int cudaDeviceSynchronize(void)
 {
     RETURN_FROM_DRIVER(enter_context, cuCtxSynchronize());

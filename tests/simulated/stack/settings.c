@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #pragma weak sabotaged_status
 
@@ -24,11 +26,18 @@ int number_setting(const char *name, int fallback)
     return text ? atoi(text) : fallback;
 }
 
+static void be_slow_once(const char *function)
+{
+    if (strcmp(function, text_setting("SIMULATED_SLOW", "")) == 0 && mkdir("slow-call-began", S_IRWXU) == 0)
+        sleep((unsigned)number_setting("SIMULATED_SLOW_SECONDS", 1));
+}
+
 int injected_status(const char *function)
 {
     size_t length = strlen(function);
     const char *entry = text_setting("SIMULATED_FAIL", "");
 
+    be_slow_once(function);
     while (*entry) {
         if (strncmp(entry, function, length) == 0 && entry[length] == '=')
             return atoi(entry + length + 1);
