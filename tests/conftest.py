@@ -12,7 +12,16 @@ from simulation import Programs, Simulation  # noqa: E402
 from support import ROOT  # noqa: E402
 
 # All tests in these are extended. Some can't even be imported without what `make test-all` fetches.
-EXTENDED_PATHS = ["abi", "doctor/test_doctor_on_wheels.py", "fuzz", "others", "slurm", "unit", "wheels"]
+EXTENDED_PATHS = [
+    "abi",
+    "doctor/test_doctor_on_wheels.py",
+    "fuzz",
+    "harm/test_sweeps.py",
+    "others",
+    "slurm",
+    "unit",
+    "wheels",
+]
 # Several distributions keep the static C library in a package of its own.
 EXTENDED_FIXTURES = {"static_parent"}
 

@@ -1,6 +1,8 @@
 """The README and the manual: their commands run, their links lead somewhere, and their diagnostic is a real one."""
 
+import os
 import re
+import subprocess
 import sys
 
 import pytest
@@ -29,6 +31,16 @@ def test_demo_shows_a_diagnostic_and_says_what_it_ran_on():
     shown = make("demo")
     assert "cudiag: error[graph-capture]" in shown
     assert "the simulated driver" in shown or "the real GPU" in shown
+
+
+@pytest.mark.parametrize(
+    ("options", "pattern"),
+    [([], r"  COMPILE shim/base/text\.c\n"), (["V=1"], r".* -c -o \S+ shim/base/text\.c\n"), (["-s"], "")],
+)
+def test_make_prints_a_short_line_for_a_step_unless_asked_otherwise(options, pattern, tmp_path):
+    command = ["make", f"BUILD={tmp_path}", f"DOWNLOADS={BUILD}", f"{tmp_path}/objects/shim/base/text.c.o", *options]
+    shown = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True)
+    assert re.fullmatch(pattern, shown)
 
 
 @pytest.mark.parametrize("command", [*COMMANDS, *extended(*WITH_JQ)])
@@ -66,7 +78,7 @@ def test_a_command_in_the_manual(command, tmp_path):
 def test_every_make_target_that_is_named_exists():
     named = {target for text in PAGES.values() for target in re.findall(r"(?:^|`)make ([a-z-]+)", text, re.MULTILINE)}
     rules = "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("*/*.mk"), *ROOT.glob("tests/*/*.mk")])
-    assert named and named <= set(re.findall(r"^([a-z-]+):", rules, re.MULTILINE))
+    assert named and named <= set(" ".join(re.findall(r"^([a-z -]+):", rules, re.MULTILINE)).split())
 
 
 @pytest.mark.parametrize("link", LINKS)

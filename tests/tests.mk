@@ -9,9 +9,11 @@ LINK_WITH_PARTS = mkdir -p $(@D) && $(CC) $(SOURCE_FLAGS) $(CFLAGS) $(WARNINGS) 
 .PHONY: test test-extended test-all test-programs extended-programs test-memory-killer test-gpu
 
 $(BUILD)/tests/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(PARTS) | system-packages
+	$(call step,BUILD,$@)
 	$(LINK_WITH_PARTS) -lcmocka
 
 $(BUILD)/tests/replay: tests/recorded/replay.c $(PARTS)
+	$(call step,BUILD,$@)
 	$(LINK_WITH_PARTS)
 
 test-programs: $(VENV)/installed all simulated $(BUILD)/tests/replay

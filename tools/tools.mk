@@ -26,8 +26,10 @@ tables: wheels $(VENV)/extended
 
 lint: $(VENV)/extended $(DEPENDENCY_SOURCES)
 	@tools/system-packages.sh lint
+	$(call step,LINT,C)
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(TIDY_FLAGS)
+	$(call step,LINT,Python)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy tools examples bench packaging python

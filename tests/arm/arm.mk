@@ -9,7 +9,7 @@ ARM_LINKERS := $(addprefix $(ARM_BUILD)/linkers/,ld.lld ld.mold)
 
 .PHONY: arm test-arm
 
-arm: $(CJSON_SOURCE) $(ARM_LINKERS)
+arm: $(DEPENDENCY_SOURCES) $(ARM_LINKERS)
 	@tools/system-packages.sh arm
 	$(MAKE) all simulated BUILD=$(ARM_BUILD) CJSON_DIR=$(CJSON_DIR) CC=$(ARM)-gcc AR=$(ARM)-ar \
 	    LDFLAGS="-Wl,--wrap=errand_is_possible tests/arm/no_errand.c"

@@ -8,6 +8,7 @@ CHECKER_VERDICTS ?= $(BUILD)/verdicts.jsonl.gz
 .PHONY: test-gpu-checker
 
 $(JUDGE): tests/checker/judge.c $(PARTS)
+	$(call step,BUILD,$@)
 	$(LINK_WITH_PARTS)
 
 test-programs: $(JUDGE)

@@ -7,17 +7,17 @@ ADDRESS_FLAGS := -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-l
 THREAD_FLAGS := -O0 -gline-tables-only -fsanitize=thread -fsanitize-ignorelist=tests/harm/unchecked.txt
 TEST_FLAGS = $(SOURCE_FLAGS) $(CFLAGS) $(WARNINGS) -fPIC
 
-.PHONY: sanitised soak
+.PHONY: harm sanitised soak
 
-test-programs: $(HARM)/sabotage.so $(HARM)/sabotaged/libcudiag.so
-extended-programs: sanitised
+extended-programs: harm
+harm: $(SHIM) $(COMMAND) simulated $(HARM)/sabotage.so $(HARM)/sabotaged/libcudiag.so sanitised
 
 # Every N of each sweep, more rounds of each race, and this long for each fuzzer.
 SOAK_SECONDS ?= 300
-soak: test-programs sanitised
+soak: harm $(VENV)/installed
 	SOAK=$(SOAK_SECONDS) $(VENV)/bin/pytest -q -n $(WORKERS) tests/harm tests/fuzz
 
-sanitised: | system-packages $(CJSON_SOURCE)
+sanitised: | system-packages $(DEPENDENCY_SOURCES)
 	+$(SANITISED) BUILD=$(BUILD)/address CFLAGS="$(ADDRESS_FLAGS)" $(BUILD)/address/fenced/libcudiag.so fuzzers
 	+$(SANITISED) BUILD=$(BUILD)/thread CFLAGS="$(THREAD_FLAGS)" $(BUILD)/thread/annotated/libcudiag.so
 

@@ -104,14 +104,12 @@ def test_each_allocation_may_fail_and_no_other_cause_is_named_for_it(sweep, kind
         assert set(cause_ids(outcome)) <= set(sweep.causes), number
 
 
-@pytest.mark.extended
 def test_each_system_call_may_fail(sweep):
     faults = [(*call, error) for call in sweep.system_calls() for error in ERRORS.get(call[0], ["EIO"])]
     for call, number, error in spread(faults, 25):
         assert_unharmed(sweep.tamper(call, number, f"error={error}"), sweep.bare, (call, number, error))
 
 
-@pytest.mark.extended
 def test_sigkill_at_any_moment_leaves_in_the_log_all_that_was_printed(sweep):
     # Moments differ only in what has been written. Until the first write to the log has been made, that is empty.
     calls = sweep.strace("-y", "-e", "trace=write")[1].splitlines()[:-1]

@@ -109,6 +109,7 @@ def test_shapes_past_the_tables_room_are_still_counted():
     assert f"{9000 - 8192}  of further shapes" in summary
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("form", [[], ["--summary"], ["--perfetto"]])
 def test_a_trace_larger_than_the_memory_allowed(form, tmp_path):
     """Its calls are all inner ones, on many threads, so none can be printed as it comes."""
