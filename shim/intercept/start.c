@@ -1,4 +1,4 @@
-/* How the shim gets control, and all that it exports. It exports no CUDA name: that would satisfy the very symbol whose
+/* How the shim gets control, and what it exports. It exports no CUDA name: that would satisfy the very symbol whose
  * absence we must report. */
 #include "intercept/start.h"
 
@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "gather/devices.h"
 #include "gather/nvml.h"
+#include "intercept/asan.h"
 #include "intercept/bindings.h"
 #include "intercept/guard.h"
 #include "intercept/life.h"
@@ -151,6 +152,7 @@ static void start_and_scan(void)
     int program_errno = errno;
 
     if (state == NOT_STARTED) {
+        asan_restore_name();
         state = is_elected() && settings_start() ? RUNNING : STANDING_BY;
         if (state == RUNNING) {
             own_pid = getpid();
@@ -167,7 +169,6 @@ static void start_and_scan(void)
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 EXPORTED void __gmon_start__(void);
-EXPORTED const char *__asan_default_options(void);
 void _start(void);
 
 /* The entry point, for when gather/errand.c runs the library as a program. No call has led here to align the stack. */
@@ -183,12 +184,6 @@ void _start(void)
 void __gmon_start__(void)
 {
     start_and_scan();
-}
-
-/* Hazard: gcc's ASan programs refuse to start under any preload. */
-const char *__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
