@@ -51,5 +51,6 @@ struct process_state process_state(int pid)
     /* A main thread that has ended before the others looks dead too. */
     bool is_dead = *field(line, STATE) == 'Z' && strtol(field(line, THREADS), NULL, 10) <= 1;
     return (struct process_state){is_dead, is_dead, (int)strtol(field(line, PARENT), NULL, 10),
-                                  is_dead ? (int)strtol(field(line, EXIT_STATUS), NULL, 10) : 0};
+                                  is_dead ? (int)strtol(field(line, EXIT_STATUS), NULL, 10) : 0,
+                                  *field(line, STATE) == 'T' || *field(line, STATE) == 't'};
 }

@@ -5,9 +5,10 @@
 
 struct process_state {
     bool is_dead;
-    bool is_zombie; /* its parent has not yet waited for it */
-    int parent;     /* 0 if it is not known */
-    int status;     /* a zombie's, as waitpid will give it */
+    bool is_zombie;  /* its parent has not yet waited for it */
+    int parent;      /* 0 if it is not known */
+    int status;      /* a zombie's, as waitpid will give it */
+    bool is_stopped; /* by a signal, or by a debugger */
 };
 
 struct process_state process_state(int pid);

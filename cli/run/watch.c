@@ -83,7 +83,7 @@ void watch_start(void)
     memory_killer_look();
 }
 
-static bool came_from_the_job(int signal)
+bool watch_claim_signal_from_job(int signal)
 {
     return box && (atomic_fetch_and(&box->keeper.signals_sent, ~signal_bit(signal)) & signal_bit(signal));
 }
@@ -91,7 +91,7 @@ static bool came_from_the_job(int signal)
 void watch_note_signal(int signal, int recipient)
 {
     /* The command ignores what we do, as under nohup. */
-    if (came_from_the_job(signal) || signal_is_ignored(signal))
+    if (signal_is_ignored(signal))
         return;
     signals.interrupted |= signal == SIGINT;
     signals.job_is_ending |= signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;

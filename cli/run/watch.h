@@ -10,7 +10,11 @@ enum {
     EVERY_PROCESS = -1
 };
 
-/* What only we learn: a signal to the job and which pid gets it, and how a child of ours ended, as waitpid gives it. */
+/* Whether a process of the job has noted, since this was last asked, that it sends us the signal. */
+bool watch_claim_signal_from_job(int signal);
+
+/* What only we learn: a signal from outside and which pid gets it, and how a child of ours ended, as waitpid gives it.
+ */
 void watch_note_signal(int signal, int recipient);
 void watch_note_child(int pid, int status);
 

@@ -1,5 +1,5 @@
-/* The terminal and Slurm signal every process of a job, and the command must not get that twice. To tell such a signal
- * from one that was sent to us alone, we keep a process that nobody would signal for its own sake. */
+/* The terminal and Slurm signal every process of a job, and the command must not get that twice. The kernel does not
+ * say whom else a signal went to, so we keep processes that nobody would signal for their own sake, and ask them. */
 #pragma once
 
 #include "base/base.h"
@@ -7,13 +7,32 @@
 /* Slurm signals a step's processes one by one. */
 #define SPREAD_OF_A_BROADCAST (SECOND / 10)
 
-/* Signals must be blocked by now. `words` are the last of our own command line, which the witness wipes. */
-void witness_call(char **words);
+enum witness_place {
+    IN_OUR_GROUP,
+    /* It has a group of its own and the command's arguments, so it gets what goes to each process or to `pkill -f`. */
+    OUTSIDE_OUR_GROUP,
+    WITNESS_PLACES
+};
 
-/* Whether a signal that we got went to the witness too. */
-bool witness_saw(int signal);
+/* Signals must be blocked by now. `command` is the end of our own command line, which the witnesses write over. */
+void witnesses_start(char **command);
+void witnesses_note_command(int pid);
+void witnesses_dismiss(void);
+
+/* Learns what they have been sent since they were last asked. */
+void witnesses_ask(void);
+
+/* Whether this witness got the signal. Each time that it got it answers for one of ours. */
+bool witness_claim(enum witness_place place, int signal);
+
+/* Drops what they reported before this time, since we never got it ourselves. */
+void witnesses_forget(int64_t before);
+
+/* Until they are next asked, a witness continues us if it finds us stopped while the command is not. Returns
+ * false if there is none to do so. */
+bool witnesses_watch_stop(void);
+
+bool is_witness(int pid);
 
 /* For each child that has been waited for, since its pid may come to be another's. */
-void witness_note_child(int pid);
-
-void witness_dismiss(void);
+void witnesses_note_child(int pid);

@@ -1,8 +1,10 @@
+import os
 import signal
 
 import pytest
 from harness import PATIENCE, PROGRAMS, Command
-from support import compile_c
+from support import COMMAND, compile_c
+from terminal import Terminal
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +25,21 @@ def cudiag(tmp_path):
     command.end_all()
     for number, handler in before.items():
         signal.signal(number, handler)
+
+
+@pytest.fixture
+def terminal(cudiag):
+    terminal = Terminal(cudiag)
+    yield terminal
+    os.close(terminal.keyboard)
+
+
+@pytest.fixture(scope="session")
+def listener(tmp_path_factory):
+    return compile_c(tmp_path_factory.mktemp("listener") / "listener", PROGRAMS / "listener.c")
+
+
+@pytest.fixture(params=[[], [COMMAND, "run", "--"]], ids=["alone", "under-cudiag"])
+def prefix(request):
+    """The run without cudiag shows that what a test expects is what the kernel does."""
+    return request.param

@@ -58,8 +58,7 @@ class Job(subprocess.Popen):
                 [str(word) for word in command],
                 cwd=folder,
                 env={name: str(value) for name, value in environment.items()},
-                start_new_session=True,
-                **defaults | options,
+                **defaults | {"start_new_session": True} | options,
             )
 
     def line(self):

@@ -1,12 +1,8 @@
 """Each signal reaches the command exactly once, however it was sent."""
 
-import fcntl
 import os
-import pty
-import re
 import signal
 import sys
-import termios
 
 import pytest
 from harness import assert_no_failure, state_of, wait_until
@@ -65,35 +61,6 @@ def test_sigkill_takes_the_command_too_and_leaves_nothing(cudiag, worker):
     assert job.outcome().status == -signal.SIGKILL
     assert not [name for name in set(os.listdir("/dev/shm")) - shared_before if "cudiag" in name]
     assert [path.name for path in cudiag.folder.iterdir()] == [job.stderr_file.name]
-
-
-class Terminal:
-    """An interactive shell on a pseudo-terminal."""
-
-    def __init__(self, cudiag):
-        self.keyboard, device = pty.openpty()
-        self.screen = ""
-        options = dict.fromkeys(["stdin", "stdout", "stderr"], device)
-        options["preexec_fn"] = lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        cudiag.spawn(["bash", "--norc", "--noediting", "-i"], options, PS1="prompt> ", HISTFILE="")
-        os.close(device)
-        self.expect("prompt> ")
-
-    def type(self, keys):
-        os.write(self.keyboard, keys.encode())
-
-    def expect(self, pattern):
-        while not (match := re.search(pattern, self.screen, re.DOTALL)):
-            self.screen += os.read(self.keyboard, 4096).decode()
-        self.screen = self.screen[match.end() :]
-        return match
-
-
-@pytest.fixture
-def terminal(cudiag):
-    terminal = Terminal(cudiag)
-    yield terminal
-    os.close(terminal.keyboard)
 
 
 def test_keys_of_a_terminal_arrive_once(cudiag, terminal):
