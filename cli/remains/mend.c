@@ -45,7 +45,8 @@ static void record_getters(struct thread *thread)
          getter < thread->getters + thread->getter_count && thread->depth < MOST_DEPTH; getter++) {
         uint32_t slot = thread->next_slot++ % CALL_RING;
 
-        thread->calls[slot] = (struct call){.time = clock_coarse(),
+        thread->calls[slot] = (struct call){.sequence = ++thread->sequence,
+                                            .time = clock_coarse(),
                                             .return_address = getter->return_address,
                                             .caller = getter->return_address,
                                             .function = getter->function,

@@ -4,46 +4,55 @@
 #include "base/text.h"
 #include "record/ledger.h"
 #include "record/objects.h"
+#include "remains/fetch.h"
 
-#include <unistd.h>
+/* Reading a hole gives it memory, through /proc/PID/mem always and from the file on some kernels. Neither of those can
+ * be asked where its holes are, so every table is read only as far as its count. */
+#define FETCH_USED(source, table, count) fetch_bytes(source, table, ring_used(count, COUNT(table)) * sizeof((table)[0]))
 
-struct source {
-    int file;
-    int64_t offset;
-};
+_Static_assert(offsetof(struct region, mark) == offsetof(struct region, mark_stamp) + sizeof region->mark_stamp, "");
 
-/* Reading, unlike mapping, gives a hole in the file no memory. */
-static bool fetch(struct source source, void *start, const void *end)
+static void fetch_rings(struct source *source)
 {
-    ssize_t size = (const char *)end - (char *)start;
-
-    return pread(source.file, start, size, source.offset + ((char *)start - (char *)region)) == size;
+    region->threads_used = (uint32_t)ring_used(region->threads_used, MOST_THREADS);
+    for (uint32_t i = 0; i < region->threads_used; i++)
+        fetch_thread(source, &region->threads[i]);
+    fetch_entries(source, &region->mark_stamp, sizeof region->mark_stamp + sizeof region->mark, 1);
+    FETCH_RING(source, region->loads, region->load_count);
+    FETCH_RING(source, region->freed, region->freed_count);
+    FETCH_RING(source, region->graphs, region->graph_count);
+    FETCH_RING(source, region->driver_messages, region->driver_message_count);
 }
 
-static uint32_t at_most(uint32_t count, size_t most)
+/* The rings refer to the ledger, and that to the names, so each is counted after what refers to it has been read. */
+static void fetch_tables(struct source *source)
 {
-    return count < most ? count : (uint32_t)most;
+    fetch_text(source, region->backdrop, sizeof region->backdrop);
+    FETCH_USED(source, region->trace, region->trace_used);
+    FETCH_USED(source, region->objects, region->object_count);
+    FETCH_USED(source, region->accounts, region->account_count);
+    FETCH(source, region->entries_used);
+    fetch_bytes(source, region->entries + 1, ring_used(region->entries_used, MOST_ENTRIES) * sizeof(struct entry));
+    FETCH(source, region->names_used);
+    FETCH_USED(source, region->names, region->names_used);
 }
 
 const char *remains_adopt(int file, int64_t offset)
 {
-    struct source source = {file, offset};
+    struct source source = {.file = file, .offset = offset};
 
     pages_unmap(region, sizeof *region);
     if (!(region = pages_map(sizeof *region)))
         return "there is no memory for a copy of its record";
-    if (!fetch(source, region, &region->threads) ||
-        !text_equal(text_slice(region->magic, sizeof region->magic), "cudiag"))
+    fetch_bytes(&source, region, offsetof(struct region, backdrop));
+    if (source.failed || !text_equal(text_slice(region->magic, sizeof region->magic), "cudiag"))
         return "its record can't be read";
     if (region->version != REGION_VERSION || region->size != sizeof *region || region->function_count != FUNCTION_COUNT)
         return "it runs under another version of cudiag; use the command that came with that";
 
-    region->threads_used = at_most(region->threads_used, MOST_THREADS);
-    if (!fetch(source, region->threads, region->threads + region->threads_used) ||
-        !fetch(source, &region->entries_used, &region->first_unused) ||
-        !fetch(source, region->entries, region->entries + 1 + at_most(region->entries_used, MOST_ENTRIES)) ||
-        !fetch(source, &region->names_used, region->names) ||
-        !fetch(source, region->names, region->names + at_most(region->names_used, sizeof region->names)))
+    fetch_rings(&source);
+    fetch_tables(&source);
+    if (source.failed)
         return "its record can't be read";
     remains_mend();
     ledger_relink();

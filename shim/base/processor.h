@@ -9,6 +9,7 @@
 #define RELOCATION_OF_CALL R_X86_64_JUMP_SLOT
 #define RELOCATION_OF_ADDRESS R_X86_64_GLOB_DAT
 #define RELOCATION_OF_DATA R_X86_64_64
+#define STORE_BARRIER "" /* stores are seen in the order that they were made */
 #define VDSO_CLOCK "__vdso_clock_gettime"
 #define MULTIARCH_FOLDER "/usr/lib/x86_64-linux-gnu"
 
@@ -20,6 +21,7 @@
 #define RELOCATION_OF_CALL R_AARCH64_JUMP_SLOT
 #define RELOCATION_OF_ADDRESS R_AARCH64_GLOB_DAT
 #define RELOCATION_OF_DATA R_AARCH64_ABS64
+#define STORE_BARRIER "dmb ishst"
 #define VDSO_CLOCK "__kernel_clock_gettime"
 #define MULTIARCH_FOLDER "/usr/lib/aarch64-linux-gnu"
 

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "record/ledger.h"
+#include "record/ring.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,17 +33,21 @@ static void add_ranges(struct atlas *atlas, struct freed *freed)
             add_range(atlas, entry->key, entry->mapping.bytes, entry->mapping.epoch,
                       ledger_find(ENTRY_PHYSICAL, entry->mapping.physical));
     }
-    memcpy(freed, region->freed, sizeof region->freed);
-    for (uint32_t i = 0; i < region->freed_count && i < FREE_RING; i++)
+    for (size_t back = 1; back <= ring_used(region->freed_count - region->freed_forgotten, FREE_RING);
+         back++, freed++) {
+        *freed = region->freed[(region->freed_count - back) % FREE_RING];
+        if (!freed->freed_epoch)
+            continue;
         atlas->ranges[atlas->count++] = (struct range){
-            .start = freed[i].address,
-            .end = freed[i].address + (uint64_t)freed[i].bytes,
-            .allocated_epoch = freed[i].allocated_epoch,
-            .place = freed[i].place,
-            .is_mapping = freed[i].place == NO_DEVICE,
+            .start = freed->address,
+            .end = freed->address + (uint64_t)freed->bytes,
+            .allocated_epoch = freed->allocated_epoch,
+            .place = freed->place,
+            .is_mapping = freed->place == NO_DEVICE,
             .owner = "",
-            .freed = &freed[i],
+            .freed = freed,
         };
+    }
 }
 
 struct atlas atlas_make(void)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "gather/stacks.h"
 #include "record/kernels.h"
+#include "record/merge.h"
 #include "record/work.h"
 
 enum {
@@ -33,19 +34,17 @@ static void add_suspect(struct suspects *suspects, const struct launch *launch)
     suspects->list[index].launches++;
 }
 
-static void add_suspects_of(struct suspects *suspects, const struct thread *thread, int device)
+static void find_suspects(struct suspects *suspects, int device)
 {
-    uint64_t count = thread->launch_count;
+    struct merge merge = merge_launches();
 
-    for (uint64_t back = 1; back <= count && back <= LAUNCH_RING; back++) {
-        const struct launch *launch = &thread->launches[(count - back) % LAUNCH_RING];
-
-        if ((device != NO_DEVICE && launch->device != NO_DEVICE && launch->device != device) ||
-            work_is_finished(launch))
+    for (struct launch launch; merge_next(&merge, &launch);) {
+        if ((device != NO_DEVICE && launch.device != NO_DEVICE && launch.device != device) || work_is_finished(&launch))
             continue;
-        add_suspect(suspects, launch);
-        suspects->more |= back == LAUNCH_RING && count > LAUNCH_RING;
+        add_suspect(suspects, &launch);
+        suspects->more |= merge.ends_ring;
     }
+    suspects->more |= merge.lost_entries;
 }
 
 static void describe_graph(cJSON *described, uint64_t executable)
@@ -81,8 +80,7 @@ cJSON *describe_unfinished_kernels(int device)
     cJSON *list = json_add(described, "launched", cJSON_CreateArray());
 
     if (region_lock()) {
-        for (uint32_t i = 0; i < region->threads_used; i++)
-            add_suspects_of(&suspects, &region->threads[i], device);
+        find_suspects(&suspects, device);
         json_add_text(described, "assertion", text_between(region->assertion, "", "\n"));
         region_unlock();
     }

@@ -162,12 +162,14 @@ static void describe_failed_loads(cJSON *facts)
 {
     cJSON *list = json_add(facts, "failed_loads", cJSON_CreateArray());
 
-    if (region_lock()) {
-        for (uint32_t i = region->load_count > LOAD_RING ? region->load_count - LOAD_RING : 0; i < region->load_count;
-             i++)
+    if (!region_lock())
+        return;
+    for (uint32_t i = region->load_count > LOAD_RING ? region->load_count - LOAD_RING : 0; i < region->load_count;
+         i++) {
+        if (region->loads[i % LOAD_RING].stamp)
             json_append(list, describe_load(&region->loads[i % LOAD_RING]));
-        region_unlock();
     }
+    region_unlock();
 }
 
 void describe_libraries(cJSON *facts, const struct load *culprit)

@@ -9,6 +9,7 @@
 #include "record/descriptors.h"
 #include "record/handles.h"
 #include "record/history.h"
+#include "record/merge.h"
 #include "record/work.h"
 
 enum {
@@ -203,7 +204,7 @@ cJSON *describe_operands(const struct thread *thread, const struct call *call)
     return list;
 }
 
-static void examine(cJSON *suspects, struct atlas *atlas, const struct pending_call *operation, int thread)
+static void examine(cJSON *suspects, struct atlas *atlas, const struct pending_call *operation)
 {
     struct operands operands;
     cJSON *suspect = cJSON_CreateObject();
@@ -218,25 +219,22 @@ static void examine(cJSON *suspects, struct atlas *atlas, const struct pending_c
         cJSON_Delete(suspect);
         return;
     }
-    json_add(suspect, "call", describe_call(cJSON_CreateObject(), &operation->call, thread, false));
+    json_add(suspect, "call", describe_call(cJSON_CreateObject(), &operation->call, operation->thread, false));
     json_add(suspect, "called_at", describe_code_address(operation->call.return_address));
     if (operation->last_launch.device != NO_DEVICE)
         json_add_integer(suspect, "device", operation->last_launch.device);
     json_append(suspects, suspect);
 }
 
-/* The thread may still be writing its ring, so this works on a copy, and drops one that changed meanwhile. */
-static bool copy_if_unfinished(struct pending_call *copy, const struct thread *thread, uint64_t number, int device)
+static bool is_unfinished_on(const struct pending_call *operation, int device)
 {
-    *copy = thread->operations[number % OPERATION_RING];
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (__atomic_load_n(&thread->operation_count, __ATOMIC_ACQUIRE) - number >= OPERATION_RING ||
-        !operands_are_known(copy->call.function) || (device != NO_DEVICE && copy->last_launch.device != device))
+    if (!operands_are_known(operation->call.function) ||
+        (device != NO_DEVICE && operation->last_launch.device != device))
         return false;
     if (!region_lock())
         return false;
 
-    bool finished = work_is_finished(&copy->last_launch);
+    bool finished = work_is_finished(&operation->last_launch);
     region_unlock();
     return !finished;
 }
@@ -246,18 +244,14 @@ cJSON *describe_operations(int device)
     struct atlas atlas = atlas_make();
     cJSON *described = cJSON_CreateObject();
     cJSON *suspects = json_add(described, "suspects", cJSON_CreateArray());
-    struct pending_call operation;
+    struct merge merge = merge_operations();
     int checked = 0;
 
-    for (const struct thread *thread = region->threads; thread < region->threads + region->threads_used; thread++) {
-        uint64_t count = __atomic_load_n(&thread->operation_count, __ATOMIC_ACQUIRE);
-
-        for (uint64_t number = count > OPERATION_RING ? count - OPERATION_RING : 0; number < count; number++) {
-            if (!copy_if_unfinished(&operation, thread, number, device))
-                continue;
-            examine(suspects, &atlas, &operation, thread->id);
-            checked++;
-        }
+    for (struct pending_call operation; merge_next(&merge, &operation);) {
+        if (!is_unfinished_on(&operation, device))
+            continue;
+        examine(suspects, &atlas, &operation);
+        checked++;
     }
     json_add_integer(described, "checked", checked);
     return described;

@@ -151,14 +151,14 @@ static void add_image(cJSON *facts, const struct thread *thread, const struct ca
 
 static void add_words(cJSON *facts, const struct thread *thread, const struct call *call)
 {
-    uint32_t count = region->driver_message_count;
+    uint64_t count = region->driver_message_count;
     cJSON *lines = json_add(facts, "driver_log", cJSON_CreateArray());
 
-    for (uint32_t i = count > DRIVER_LOG_RING ? count - DRIVER_LOG_RING : 0; i < count; i++) {
-        const struct driver_message *message = &region->driver_messages[i % DRIVER_LOG_RING];
+    for (uint64_t i = count - ring_used(count, DRIVER_LOG_RING); i < count; i++) {
+        struct driver_message message;
 
-        if (message->thread == thread->id && message->inside_call == call->sequence)
-            json_append(lines, json_text(text_format("%.*s", LONGEST_NAME - 1, message->text)));
+        if (words_read_driver_log(i, &message) && message.thread == thread->id && message.inside_call == call->sequence)
+            json_append(lines, json_text(text_format("%.*s", LONGEST_NAME - 1, message.text)));
     }
     if (call->state == CALL_RETURNED)
         json_add_text(facts, "words", text_format("%.*s", WORDS_KEPT, words_about(thread, call)));

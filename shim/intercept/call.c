@@ -146,6 +146,7 @@ static long record_entry(const struct binding *binding, struct thread *thread, s
     if (!call)
         return THUNK_JUMP;
     fill_call(call, binding, frame);
+    history_publish(thread, call);
     frame->thread = thread;
     frame->call = call;
     frame->region = region;

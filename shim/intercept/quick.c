@@ -88,7 +88,7 @@ static OFTEN __attribute__((noinline)) bool follow_quickly(const struct binding 
         return true;
     }
     if (binding->sequel == SEQUEL_OPERATION) {
-        call->state = CALL_RETURNED;
+        history_note_return(call);
         if (call->depth == 0 && thread->has_launched)
             work_keep_operation(thread, call, binding->stack_words);
         return true;
@@ -111,7 +111,7 @@ ALWAYS_INLINE word conclude(const struct binding *binding, struct thread *thread
     if (RARELY((int)result | thread->getter_count | (thread->depth - 1 - call->depth)) ||
         (binding->sequel != SEQUEL_NONE && RARELY(!follow_quickly(binding, thread, call))))
         return conclude_slowly(binding, thread, call);
-    call->state = CALL_RETURNED;
+    history_note_return(call);
     thread->succeeded_epoch = call->epoch;
     thread->depth--;
     return call->result[0];
@@ -130,7 +130,8 @@ ALWAYS_INLINE word conclude(const struct binding *binding, struct thread *thread
         call->return_address = return_address;                                                                        \
         call->caller = binding->slot ? (uint64_t)binding->slot : return_address;                                      \
         call_take_from_binding(call, binding);                                                                        \
-        history_stamp(thread, call);                                                                                  \
+        history_note_time(thread, call);                                                                              \
+        history_publish(thread, call);                                                                                \
         UNWINDS_AS_THE_THUNK;                                                                                         \
                                                                                                                       \
         word (*target)(WORDS_##stack_words(DECLARED)) = binding->target;                                              \
@@ -179,15 +180,19 @@ ALWAYS_INLINE word get(WORDS_0(DECLARED), const struct binding *binding, uint64_
 {
     word (*target)(WORDS_0(DECLARED)) = binding->target;
     struct thread *thread = this_thread;
-    int count = thread->getter_count++;
+    int count = thread->getter_count;
     struct getter *getter = &thread->getters[count];
     word *words = getter->words;
 
+    /* From these two counts a reader in another process can tell that the getter it has copied is whole. */
+    __atomic_store_n(&thread->getters_begun, thread->getters_begun + 1, __ATOMIC_RELEASE);
+    __asm__ volatile(STORE_BARRIER ::: "memory");
     WORDS_0(STORED);
     getter->frame = frame;
     getter->return_address = return_address;
     getter->function = binding->function;
     getter->meaning = binding->meaning;
+    __atomic_store_n(&thread->getter_count, count + 1, __ATOMIC_RELEASE);
     UNWINDS_AS_THE_THUNK;
 
     word result = target(WORDS_0(PASSED));

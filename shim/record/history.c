@@ -64,7 +64,7 @@ struct thread *history_join(void)
 
     if (thread || !region_open() || !(thread = take_record()))
         return thread;
-    for (int i = 0; thread->sequence && i < CALL_RING; i++)
+    for (size_t i = 0; i < ring_used(thread->next_slot, CALL_RING); i++)
         thread->calls[i].state = CALL_EMPTY;
     thread->id = thread_id();
     thread->depth = 0;
@@ -73,7 +73,9 @@ struct thread *history_join(void)
     thread->context_known = false;
     thread->device = NO_DEVICE;
     thread->copy_back = (struct copy_back){0};
-    if (thread->cudnn_words[0])
+    /* This is within no turn, so the first launch takes one. */
+    thread->launch_order = LAUNCHES_PER_TURN;
+    if (thread->cudnn_words_call)
         thread->cudnn_words[0] = '\0';
     if (has_thread_end)
         pthread_setspecific(thread_end, thread);
@@ -106,12 +108,13 @@ void history_open_getters(struct thread *thread, uint64_t frame)
             continue;
 
         struct call *call = history_open_tidy(thread, getter->frame);
-        history_stamp(thread, call);
+        history_note_time(thread, call);
         call->return_address = call->caller = getter->return_address;
         call->callee = 0;
         call->function = getter->function;
         call->meaning = getter->meaning;
         memcpy(call->words, getter->words, sizeof getter->words);
+        history_publish(thread, call);
     }
 }
 
@@ -137,7 +140,7 @@ struct call *history_open(struct thread *thread, uint64_t frame)
         return NULL;
 
     struct call *call = history_open_tidy(thread, frame);
-    history_stamp(thread, call);
+    history_note_time(thread, call);
     return call;
 }
 
@@ -164,20 +167,25 @@ void history_keep_inside(struct thread *thread, const struct call *call)
     }
     if (thread->inside_count < MOST_INSIDE)
         thread->inside_count++;
-    thread->inside[thread->inside_count - 1] = *call;
+    ring_write(&thread->inside[thread->inside_count - 1], call, sizeof *call, call->sequence);
 }
 
 void history_mark(struct thread *thread, const char *text)
 {
     struct call *call = &thread->calls[history_take_slot(thread)];
 
-    call->sequence = ++thread->sequence;
+    ring_begin_write(call);
     call->state = CALL_MARK;
     call->depth = (uint8_t)thread->depth;
     call->time = clock_now(CLOCK_REALTIME);
     text_copy(call->mark, sizeof call->mark, text);
+    history_publish(thread, call);
     if (region_lock()) {
+        uint64_t stamp = region->mark_stamp + 1;
+
+        ring_begin_write(&region->mark_stamp);
         text_copy(region->mark, sizeof region->mark, text);
+        ring_publish(&region->mark_stamp, stamp);
         region_unlock();
     }
 }
@@ -186,10 +194,10 @@ int history_copy(const struct thread *thread, struct call *calls, int most)
 {
     int count = 0;
 
-    for (uint32_t back = 1; back <= CALL_RING && count < most; back++) {
+    for (uint32_t back = 1; back <= ring_used(thread->next_slot, CALL_RING) && count < most; back++) {
         const struct call *call = &thread->calls[(thread->next_slot - back) % CALL_RING];
 
-        if (call->state == CALL_EMPTY)
+        if (call->state == CALL_EMPTY || !call->sequence)
             continue;
         calls[count] = *call;
         /* A mark or a traced call has the exact time, which is ahead of the coarse one. */

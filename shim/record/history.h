@@ -3,6 +3,7 @@
 
 #include "record/clock.h"
 #include "record/region.h"
+#include "record/ring.h"
 
 /* NULL before this thread's first CUDA call. */
 extern THREAD_LOCAL struct thread *this_thread;
@@ -20,7 +21,7 @@ struct call *history_find_getter(struct thread *thread, uint64_t frame);
 /* Does the first of those, and drops the calls that were left by longjmp. Says whether there is room for another. */
 bool history_tidy(struct thread *thread, uint64_t frame);
 
-/* A stamped slot for a call whose frame is at `frame`; NULL if calls are nested too deep. */
+/* A slot with its time, for a call whose frame is at `frame`; NULL if calls are nested too deep. */
 struct call *history_open(struct thread *thread, uint64_t frame);
 
 void history_close(struct thread *thread, struct call *call);
@@ -57,7 +58,7 @@ ALWAYS_INLINE bool history_is_tidy(const struct thread *thread, uint64_t frame)
     return thread->depth == 0 || !RARELY(thread->depth >= MOST_DEPTH || thread->open[thread->depth - 1].frame <= frame);
 }
 
-/* A slot for a call whose frame is at `frame`, in a history that is tidy for it. It has yet to be stamped. */
+/* A slot for a call whose frame is at `frame`, in a history that is tidy for it. It has yet to get its time. */
 ALWAYS_INLINE struct call *history_open_tidy(struct thread *thread, uint64_t frame)
 {
     int depth = thread->depth;
@@ -66,7 +67,7 @@ ALWAYS_INLINE struct call *history_open_tidy(struct thread *thread, uint64_t fra
 
     /* Or the compiler works out this address again at each use. */
     __asm__("" : "+r"(call));
-    call->sequence = ++thread->sequence;
+    ring_begin_write(call);
     call->state = CALL_IN_FLIGHT;
     call->depth = (uint8_t)depth;
     call->output = 0;
@@ -76,13 +77,25 @@ ALWAYS_INLINE struct call *history_open_tidy(struct thread *thread, uint64_t fra
     return call;
 }
 
+/* No reader sees a call until it has been filled in, and this has given it its sequence. */
+ALWAYS_INLINE void history_publish(struct thread *thread, struct call *call)
+{
+    ring_publish(call, ++thread->sequence);
+}
+
+/* A reader that sees this state must see the result too. */
+ALWAYS_INLINE void history_note_return(struct call *call)
+{
+    __atomic_store_n(&call->state, CALL_RETURNED, __ATOMIC_RELEASE);
+}
+
 static inline const struct call *open_call(const struct thread *thread, int depth)
 {
     return &thread->calls[thread->open[depth].slot];
 }
 
 /* The calls inside another are too many to read the clock for. */
-ALWAYS_INLINE void history_stamp(struct thread *thread, struct call *call)
+ALWAYS_INLINE void history_note_time(struct thread *thread, struct call *call)
 {
     call->epoch = region->epoch;
     if (call->depth > 0) {
@@ -101,7 +114,7 @@ static inline void history_return(struct thread *thread, struct call *call)
     thread->getter_count = 0;
     while (thread->depth > call->depth + 1)
         history_abandon(thread);
-    call->state = CALL_RETURNED;
+    history_note_return(call);
 }
 
 /* One of the operands that the call's role lists; 0 if this function lacks it. */

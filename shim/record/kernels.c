@@ -4,6 +4,7 @@
 #include "record/history.h"
 #include "record/ledger.h"
 #include "record/objects.h"
+#include "record/ring.h"
 
 #include <string.h>
 
@@ -163,7 +164,9 @@ void kernels_learn_graph(uint64_t executable, uint64_t graph)
         pages_unmap(nodes, room * sizeof *nodes);
     }
     if (region_lock()) {
-        region->graphs[region->graph_count++ % GRAPH_RING] = learnt;
+        uint64_t number = region->graph_count++;
+
+        ring_write(&region->graphs[number % GRAPH_RING], &learnt, sizeof learnt, number + 1);
         region_unlock();
     }
 }

@@ -3,6 +3,7 @@
 #include "api/libraries.h"
 #include "base/text.h"
 #include "record/objects.h"
+#include "record/ring.h"
 
 #include <errno.h>
 #include <string.h>
@@ -67,7 +68,7 @@ void loads_add(struct load *load)
     if (!region_lock())
         return;
     load->number = region->load_count++;
-    region->loads[load->number % LOAD_RING] = *load;
+    ring_write(&region->loads[load->number % LOAD_RING], load, sizeof *load, load->number + 1ULL);
     region_unlock();
 }
 

@@ -71,10 +71,9 @@ static void drop(struct entry *entry)
 
 static void remember_freed(const struct thread *thread, struct freed freed)
 {
-    freed.freed_epoch = ++region->epoch;
     freed.freed_at = open_call(thread, 0)->return_address;
     freed.freed_by = open_call(thread, 0)->function;
-    region->freed[region->freed_count++ % FREE_RING] = freed;
+    ring_write(&region->freed[region->freed_count++ % FREE_RING], &freed, sizeof freed, ++region->epoch);
 }
 
 static void free_addresses(const struct thread *thread, struct entry *entry)
@@ -118,7 +117,8 @@ void memory_free(const struct thread *thread, uint64_t address)
 
 void memory_take_back(uint64_t address, uint64_t epoch)
 {
-    for (struct freed *freed = region->freed; freed < region->freed + FREE_RING; freed++) {
+    for (struct freed *freed = region->freed; freed < region->freed + ring_used(region->freed_count, FREE_RING);
+         freed++) {
         struct entry *entry;
 
         if (freed->address != address || freed->freed_epoch <= epoch || ledger_find(ENTRY_MEMORY, address) ||
@@ -127,7 +127,7 @@ void memory_take_back(uint64_t address, uint64_t epoch)
         entry->memory =
             (__typeof__(entry->memory)){freed->bytes, freed->context, freed->allocated_epoch, freed->account, 1};
         book(&region->accounts[freed->account], freed->bytes);
-        *freed = (struct freed){0};
+        ring_begin_write(freed);
     }
 }
 
@@ -137,7 +137,8 @@ bool memory_was_freed_since(uint64_t address, uint64_t epoch)
 
     if (!region_lock())
         return true;
-    for (const struct freed *each = region->freed; each < region->freed + FREE_RING; each++)
+    for (const struct freed *each = region->freed; each < region->freed + ring_used(region->freed_count, FREE_RING);
+         each++)
         freed |= each->freed_epoch > epoch && address - each->address < (uint64_t)each->bytes;
     region_unlock();
     return freed;
@@ -199,5 +200,5 @@ void memory_free_device(const struct thread *thread, int device)
 
 void memory_forget_freed(void)
 {
-    region->freed_count = 0;
+    region->freed_forgotten = region->freed_count;
 }

@@ -1,5 +1,6 @@
 /* Everything that is recorded, in one region that follows no pointer of its own, so that another process can decode
- * it. It is made at the first CUDA call, and anew after fork. Only the pages that are touched take memory. */
+ * it. It is made at the first CUDA call, and anew after fork. Only the pages that are touched take memory.
+ * A page is touched by a read too, so readers go by the counts. record/ring.h says what a stamp is. */
 #pragma once
 
 #include "api/abi.h"
@@ -9,7 +10,7 @@
 #include <limits.h>
 
 enum {
-    REGION_VERSION = 2,
+    REGION_VERSION = 3,
     MOST_DEVICES = 64,
     MOST_THREADS = 256,
     MOST_DEPTH = 16,
@@ -34,6 +35,8 @@ enum {
     RECORDED_STACK_WORDS = 28,
     LONGEST_WORDS = 4 * KIB,
     LONGEST_NAME = 256,
+    LAUNCHES_PER_TURN = 1 << 16,
+    SMALLEST_PAGE = 4 * KIB,
     NO_DEVICE = -1,
 };
 
@@ -46,7 +49,7 @@ enum call_state {
 };
 
 struct call {
-    uint64_t sequence; /* within its thread */
+    uint64_t sequence; /* within its thread; the stamp */
     int64_t time;
     uint64_t epoch; /* when it began */
     uint64_t return_address;
@@ -76,6 +79,7 @@ struct getter {
 };
 
 struct launch {
+    uint64_t order;  /* among the launches of all threads; the stamp */
     uint64_t kernel; /* or a graph */
     uint64_t stream;
     uint64_t epoch;
@@ -94,7 +98,7 @@ struct geometry {
 };
 
 struct failed_launch {
-    uint64_t inside_call; /* the sequence of the outermost call */
+    uint64_t inside_call; /* the sequence of the outermost call; the stamp */
     uint64_t kernel;      /* or the host function that stands for it */
     bool is_measured;
     struct geometry geometry;
@@ -102,6 +106,8 @@ struct failed_launch {
 
 /* A library call that launched kernels, kept so that its operands can be checked if one of them faults. */
 struct pending_call {
+    uint64_t order; /* of its last launch; the stamp */
+    int thread;
     struct call call;
     struct launch last_launch;
     struct matmul matmul;
@@ -153,6 +159,8 @@ struct thread {
         uint64_t frame;
         uint32_t slot;
     } open[MOST_DEPTH];
+    uint64_t launch_order; /* of the latest */
+    uint64_t getters_begun;
     struct getter getters[MOST_GETTERS];
     _Atomic bool taken;
     _Atomic bool is_reporting; /* on its outermost call, which has failed */
@@ -176,8 +184,8 @@ struct thread {
     struct launch launches[LAUNCH_RING];
     struct pending_call operations[OPERATION_RING];
     struct outcome outcomes[OUTCOME_RING];
-    char cudnn_words[LONGEST_WORDS]; /* taken from cuDNN, and not yet handed on to the program */
-} __attribute__((aligned(64)));
+    char cudnn_words[LONGEST_WORDS];       /* taken from cuDNN, and not yet handed on to the program */
+} __attribute__((aligned(SMALLEST_PAGE))); /* so that all before the rings is on the page that taking it writes */
 
 enum entry_kind {
     ENTRY_UNUSED,
@@ -253,10 +261,10 @@ struct account {
 
 /* Device memory that has been given back. */
 struct freed {
+    uint64_t freed_epoch; /* the stamp */
     uint64_t address;
     int64_t bytes;
     uint64_t allocated_epoch;
-    uint64_t freed_epoch;
     uint64_t freed_at;
     uint64_t context;
     uint16_t account;
@@ -266,6 +274,7 @@ struct freed {
 
 /* A graph that is ready to launch, and the different kernels in it. */
 struct graph {
+    uint64_t stamp;
     uint64_t executable;
     int count;
     bool more;
@@ -273,6 +282,7 @@ struct graph {
 };
 
 struct driver_message {
+    uint64_t stamp; /* one more than its number */
     uint64_t epoch;
     int64_t time;
     uint64_t inside_call; /* the sequence of the outermost call, or 0 */
@@ -291,6 +301,7 @@ struct capture {
 };
 
 struct load {
+    uint64_t stamp;
     uint32_t number;
     bool superseded; /* another name for the library has loaded since */
     int thread;
@@ -329,47 +340,51 @@ struct region {
     _Atomic bool faulted;
     _Atomic uint32_t kernel_generation; /* rises when a kernel's handle comes to mean another */
 
+    /* The order with which the latest turn at launching began. Threads that take turns write it, so it lies apart. */
+    _Alignas(64) _Atomic uint64_t launch_turn;
+
     _Alignas(64) uint64_t synchronised_epoch[MOST_DEVICES];
     int64_t device_bytes;
     uint64_t communicator_epoch;     /* when NCCL last made one */
     uint64_t nccl_words_at_creation; /* a hash of its last error, just before that */
     bool reaches_peers[MOST_DEVICES];
     bool incomplete; /* a table was full, or CUDA was in use before the shim came */
+    uint64_t mark_stamp;
     char mark[LONGEST_NAME];
     char assertion[2 * KIB];
+    struct capture captures[MOST_CAPTURES];
 
     /* For a reader in another process. */
     uint8_t ending;
     bool has_spoken;
     uint64_t exec_epoch; /* when it last tried to become another program */
     char log_path[PATH_MAX];
-    char backdrop[160 * KIB]; /* facts that never change, as a JSON object; only under `cudiag run` */
+
+    /* How much of each table is in use. All so far lies on pages that are written when the region is made. */
     uint32_t trace_used;
-    char trace[256 * KIB]; /* whole lines that are not yet in the log */
     uint32_t object_count;
-    struct mapped_object objects[MOST_MAPPED_OBJECTS];
-
     uint32_t account_count;
-    struct account accounts[MOST_ACCOUNTS];
-    struct capture captures[MOST_CAPTURES];
     uint32_t load_count;
-    struct load loads[LOAD_RING];
-    uint32_t freed_count;
-    struct freed freed[FREE_RING];
     uint32_t graph_count;
-    struct graph graphs[GRAPH_RING];
-    _Atomic uint32_t driver_message_count;
-    struct driver_message driver_messages[DRIVER_LOG_RING];
-
+    uint64_t freed_count;
+    uint64_t freed_forgotten; /* the count, when their addresses were last open to reuse behind our back */
+    _Atomic uint64_t driver_message_count;
     _Atomic uint32_t threads_used;
-    struct thread threads[MOST_THREADS];
-
     uint32_t names_used;
-    char names[4 * MIB];
-
     uint32_t entries_used;
     uint32_t first_unused;
     uint32_t bucket_bits;
+
+    char backdrop[160 * KIB]; /* facts that never change, as a JSON object; only under `cudiag run` */
+    char trace[256 * KIB];    /* whole lines that are not yet in the log */
+    struct mapped_object objects[MOST_MAPPED_OBJECTS];
+    struct account accounts[MOST_ACCOUNTS];
+    struct load loads[LOAD_RING];
+    struct freed freed[FREE_RING];
+    struct graph graphs[GRAPH_RING];
+    struct driver_message driver_messages[DRIVER_LOG_RING];
+    struct thread threads[MOST_THREADS];
+    char names[4 * MIB];
     uint32_t buckets[MOST_ENTRIES * BUCKETS_PER_ENTRY];
     struct entry entries[MOST_ENTRIES + 1]; /* number 0 means none */
 };

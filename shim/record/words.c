@@ -27,11 +27,29 @@ void words_hear_driver_print(const char *piece)
     region_unlock();
 }
 
+/* Any thread writes to this ring, so it steps over a slot in which another has been held up for a whole round. */
+static struct driver_message *claim_message(uint64_t *number)
+{
+    for (int attempt = 0; attempt < DRIVER_LOG_RING; attempt++) {
+        *number = region->driver_message_count++;
+
+        struct driver_message *message = &region->driver_messages[*number % DRIVER_LOG_RING];
+        if (__atomic_exchange_n(&message->stamp, STAMP_CLAIMED, __ATOMIC_ACQUIRE) != STAMP_CLAIMED) {
+            __asm__ volatile(STORE_BARRIER ::: "memory");
+            return message;
+        }
+    }
+    return NULL;
+}
+
 void words_hear_driver_log(const char *text, size_t length)
 {
     const struct thread *thread = this_thread;
-    struct driver_message *message = &region->driver_messages[region->driver_message_count++ % DRIVER_LOG_RING];
+    uint64_t number;
+    struct driver_message *message = claim_message(&number);
 
+    if (!message)
+        return;
     message->inside_call = thread && thread->depth > 0 ? open_call(thread, 0)->sequence : 0;
     message->thread = thread ? thread->id : 0;
     if (!message->inside_call) {
@@ -39,6 +57,12 @@ void words_hear_driver_log(const char *text, size_t length)
         message->time = clock_now(CLOCK_MONOTONIC_COARSE);
     }
     text_copy(message->text, length < sizeof message->text ? length + 1 : sizeof message->text, text);
+    ring_publish(message, number + 1);
+}
+
+bool words_read_driver_log(uint64_t number, struct driver_message *message)
+{
+    return ring_read(message, &region->driver_messages[number % DRIVER_LOG_RING], sizeof *message, number + 1);
 }
 
 /* Until a first call through a lazy slot returns, we don't know where it leads. */

@@ -9,6 +9,9 @@ void words_hear_driver_print(const char *piece);
 /* Takes a line of the driver's log. The driver may be holding any lock, so this takes none. */
 void words_hear_driver_log(const char *text, size_t length);
 
+/* Copies the line of that number. False if it is still being written, or has been overwritten. */
+bool words_read_driver_log(uint64_t number, struct driver_message *message);
+
 /* NCCL never clears its last error, so this notes what it was before an outermost call. */
 void words_note_nccl_before(struct thread *thread, struct call *call);
 

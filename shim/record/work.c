@@ -6,6 +6,7 @@
 #include "record/history.h"
 #include "record/ledger.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -40,6 +41,19 @@ static uint64_t stream_of_launch(const struct call *call)
     return call->meaning.role == ROLE_LAUNCHES_WITH && geometry ? geometry->stream : operand(call, 1);
 }
 
+/* The coarse clock can't order launches, and a counter that all threads raise would cost each launch a locked
+ * instruction. So a thread takes a turn, and numbers its launches within it until another thread takes one. Turns
+ * begin two lengths apart, so that one which is used up never runs into the next. */
+ALWAYS_INLINE uint64_t next_launch_order(struct thread *thread)
+{
+    const uint64_t spacing = 2 * (uint64_t)LAUNCHES_PER_TURN;
+    uint64_t order = thread->launch_order + 1;
+
+    if (RARELY(order - atomic_load_explicit(&region->launch_turn, memory_order_relaxed) >= LAUNCHES_PER_TURN))
+        order = atomic_fetch_add_explicit(&region->launch_turn, spacing, memory_order_relaxed) + spacing;
+    return thread->launch_order = order;
+}
+
 OFTEN void work_launch(struct thread *thread, const struct call *call)
 {
     const struct call *outermost = open_call(thread, 0);
@@ -50,16 +64,20 @@ OFTEN void work_launch(struct thread *thread, const struct call *call)
         return;
     thread->has_launched = true;
     thread->own_launches += outermost->meaning.library <= LIBRARY_RUNTIME;
-    thread->launches[thread->launch_count++ % LAUNCH_RING] = (struct launch){
-        .kernel = operand(call, 0),
-        .stream = stream,
-        .epoch = region->epoch,
-        .launched_at = outermost->return_address,
-        .outermost = outermost->function,
-        .device = (int16_t)thread->device,
-        .is_graph = call->meaning.role == ROLE_LAUNCHES_GRAPH,
-    };
-    __builtin_prefetch(&thread->launches[(thread->launch_count + 1) % LAUNCH_RING], 1);
+
+    uint64_t count = thread->launch_count;
+    struct launch *launch = &thread->launches[count % LAUNCH_RING];
+    ring_begin_write(launch);
+    launch->kernel = operand(call, 0);
+    launch->stream = stream;
+    launch->epoch = region->epoch;
+    launch->launched_at = outermost->return_address;
+    launch->outermost = outermost->function;
+    launch->device = (int16_t)thread->device;
+    launch->is_graph = call->meaning.role == ROLE_LAUNCHES_GRAPH;
+    ring_publish(launch, next_launch_order(thread));
+    __atomic_store_n(&thread->launch_count, count + 1, __ATOMIC_RELEASE);
+    __builtin_prefetch(&thread->launches[(count + 2) % LAUNCH_RING], 1);
 }
 
 OFTEN void work_keep_operation(struct thread *thread, const struct call *call, int stack_words)
@@ -67,12 +85,13 @@ OFTEN void work_keep_operation(struct thread *thread, const struct call *call, i
     struct pending_call *operation = &thread->operations[thread->operation_count % OPERATION_RING];
     int words = REGISTER_WORDS + (stack_words < RECORDED_STACK_WORDS ? stack_words : RECORDED_STACK_WORDS);
 
-    /* A reader that sees any of this must also see the count that says the place is being used again. */
-    __atomic_thread_fence(__ATOMIC_RELEASE);
+    ring_begin_write(operation);
+    operation->thread = thread->id;
     memcpy(&operation->call, call, offsetof(struct call, words) + words * sizeof call->words[0]);
     operation->last_launch = thread->launches[(thread->launch_count - 1) % LAUNCH_RING];
     if (call->meaning.library == LIBRARY_CUBLASLT)
         descriptors_read(call, &operation->matmul);
+    ring_publish(operation, thread->launch_order);
     __atomic_store_n(&thread->operation_count, thread->operation_count + 1, __ATOMIC_RELEASE);
 }
 
@@ -109,8 +128,10 @@ void work_keep_failed_launch(struct thread *thread, const struct call *call)
 
     if (launch->inside_call == open_call(thread, 0)->sequence)
         return;
-    *launch = (struct failed_launch){.inside_call = open_call(thread, 0)->sequence, .kernel = operand(call, 0)};
-    launch->is_measured = read_geometry(call, &launch->geometry);
+
+    struct failed_launch failed = {.kernel = operand(call, 0)};
+    failed.is_measured = read_geometry(call, &failed.geometry);
+    ring_write(launch, &failed, sizeof failed, open_call(thread, 0)->sequence);
 }
 
 void work_finish_device(int device, uint64_t epoch)

@@ -14,6 +14,7 @@
 #include "record/context.h"
 #include "record/history.h"
 #include "record/loads.h"
+#include "record/words.h"
 #include "report/backdrop.h"
 #include "report/deferred.h"
 #include "report/in_progress.h"
@@ -322,11 +323,10 @@ void tell_afresh(void)
 /* A static runtime turns some calls down without calling the driver, and only the driver's log hears of it. */
 static bool tell_driver_log(const struct ending *ending)
 {
-    uint32_t count = region->driver_message_count;
-    struct driver_message last = region->driver_messages[(count - 1) % DRIVER_LOG_RING];
+    struct driver_message last;
 
-    if (count == 0 || last.inside_call || clock_now(CLOCK_MONOTONIC) - last.time > PROBE_LIFE ||
-        progress_since(last.epoch, NO_DEVICE) || !history_join())
+    if (!words_read_driver_log(region->driver_message_count - 1, &last) || last.inside_call ||
+        clock_now(CLOCK_MONOTONIC) - last.time > PROBE_LIFE || progress_since(last.epoch, NO_DEVICE) || !history_join())
         return false;
 
     struct incident *incident = incident_take(INCIDENT_DRIVER_LOG, VOICE_HELD_PROBE, this_thread, NULL, NULL);
@@ -334,7 +334,6 @@ static bool tell_driver_log(const struct ending *ending)
         return false;
 
     cJSON *lines = cJSON_CreateArray();
-    last.text[sizeof last.text - 1] = '\0';
     json_append(lines, json_text(last.text));
     incident_add(incident, "driver_log", lines);
     incident->time = last.time;

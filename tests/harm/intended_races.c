@@ -17,12 +17,13 @@ struct thread *__wrap_history_join(void)
     if (!thread || has_joined)
         return thread;
 
-    /* A report reads other threads' rings while they write them, so that a launch needs no lock. An entry that is half
-     * written can name the wrong suspect, but each of its members stays within its bounds. */
-    INTENDED(thread->id);
-    INTENDED(thread->launch_count);
+    /* A report reads other threads' rings while they write them, so that a launch needs no lock. It drops a copy whose
+     * stamp has changed meanwhile, which TSan can't know. */
     INTENDED(thread->launches);
     INTENDED(thread->operations);
+    INTENDED(region->driver_messages);
+
+    /* Each of these is one word that only rises, and may be stale. */
     INTENDED(thread->progress_epoch);
     INTENDED(thread->succeeded_epoch);
 
