@@ -144,6 +144,7 @@ void child_run(char **command)
         exit(CANNOT_RUN);
     }
     descriptors_let_go();
+    watch_note_command(child);
     relay_start(child);
     write_quietly(gate[1], "", 1);
 

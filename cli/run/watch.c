@@ -83,6 +83,12 @@ void watch_start(void)
     memory_killer_look();
 }
 
+void watch_note_command(int pid)
+{
+    if (box)
+        box->command = pid;
+}
+
 bool watch_claim_signal_from_job(int signal)
 {
     return box && (atomic_fetch_and(&box->keeper.signals_sent, ~signal_bit(signal)) & signal_bit(signal));

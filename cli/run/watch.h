@@ -6,6 +6,9 @@
 /* Puts the box in the environment. If there can be none it says so, and the rest do nothing. */
 void watch_start(void);
 
+/* Before the command runs. */
+void watch_note_command(int pid);
+
 enum {
     EVERY_PROCESS = -1
 };

@@ -44,19 +44,6 @@ static void notice_signal(int target, int signal)
         note(box_note_signal, target, signal);
 }
 
-long on_kill(struct frame *frame)
-{
-    notice_signal((int)frame->words[0], (int)frame->words[1]);
-    return THUNK_JUMP;
-}
-
-long on_killpg(struct frame *frame)
-{
-    if ((int)frame->words[0] >= 0)
-        notice_signal(-(int)frame->words[0], (int)frame->words[1]);
-    return THUNK_JUMP;
-}
-
 /* Each of these takes at most four words, and ignores those that it lacks. */
 static int pass_on(struct frame *frame)
 {
@@ -65,6 +52,42 @@ static int pass_on(struct frame *frame)
 
     frame->result[0] = (uint64_t)(int64_t)result;
     return result;
+}
+
+static int intended_target(int target)
+{
+    int program_errno = errno;
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    target = box_intended_target(target);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = program_errno;
+    return target;
+}
+
+/* `sign` turns the function's first argument into a target as kill takes it, and back. */
+static long send_signal(struct frame *frame, int sign)
+{
+    int target = sign * (int)frame->words[0];
+    int intended = intended_target(target);
+
+    notice_signal(intended, (int)frame->words[1]);
+    if (intended == target)
+        return THUNK_JUMP;
+    frame->words[0] = (uint64_t)((int64_t)sign * intended);
+    pass_on(frame);
+    return THUNK_RETURN;
+}
+
+long on_kill(struct frame *frame)
+{
+    return send_signal(frame, 1);
+}
+
+long on_killpg(struct frame *frame)
+{
+    return (int)frame->words[0] >= 0 ? send_signal(frame, -1) : THUNK_JUMP;
 }
 
 /* An exit is noted too: the child may have gone round our hooks, as a Go program and `daemon` do. */

@@ -96,6 +96,21 @@ static bool is_already_dying(int pid)
     return readlink(start, &first, 1) < 0 && errno == ENOENT;
 }
 
+/* A script ends its job with `kill -- -$$`. It would have led that group, and `cudiag run` does so in its place. */
+int box_intended_target(int target)
+{
+    int descriptor;
+    struct box *box = target < -1 ? map_box(&descriptor) : NULL;
+
+    if (!box)
+        return target;
+    if (target == -box->command && getpgid(box->command) == box->keeper.pid && box->keeper.pid > 1)
+        target = -box->keeper.pid;
+    munmap(box, sizeof *box);
+    close(descriptor);
+    return target;
+}
+
 void box_note_signal(int target, int signal)
 {
     int descriptor;

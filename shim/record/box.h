@@ -25,6 +25,7 @@ struct box {
     char token[40];
     uint64_t region_size;
     uint64_t pid_namespace;
+    int command;        /* its pid */
     struct seat keeper; /* `cudiag run` itself, which a job that signals its whole group reaches too */
     struct seat seats[BOX_SEATS];
 };
@@ -46,5 +47,6 @@ uint64_t box_pid_namespace(void);
 int box_take_seat(int64_t *offset);
 
 /* `target` is as kill takes it. These may be called from a signal handler. */
+int box_intended_target(int target);
 void box_note_signal(int target, int signal);
 void box_note_end(int pid, int fatal_signal);

@@ -129,6 +129,28 @@ def test_command_that_has_left_a_scripts_group_is_spared_its_signals(cudiag, pre
     assert job.outcome().stdout == ""
 
 
+TO_OWN_GROUP = {
+    "kill": "kill -USR1 -$$",
+    "killpg": f'{sys.executable} -c "import os; os.killpg($$, {signal.SIGUSR1:d})"',
+}
+
+
+@pytest.mark.parametrize("case", TO_OWN_GROUP)
+def test_script_signals_the_group_that_it_would_have_led(cudiag, prefix, listener, case):
+    script = f"trap '' USR1 RTMAX; {listener} & read _; {TO_OWN_GROUP[case]}; kill -RTMAX $!; wait"
+    job = cudiag.spawn([*prefix, "bash", "-c", script])
+    job.ready()
+    assert job.communicate("\n")[0] == f"{signal.SIGUSR1:d}\n"
+
+
+@pytest.mark.parametrize(
+    ("launcher", "leader"), [([], "$!"), (["sh", "-c", '"$@"; true', "-"], "$$")], ids=["child", "in-a-script"]
+)
+def test_process_that_would_have_led_no_group_names_none(cudiag, prefix, launcher, leader):
+    script = f"sleep 100 & kill -0 -{leader}; echo $?; kill -KILL $!"
+    assert cudiag.spawn([*launcher, *prefix, "bash", "-c", script]).outcome().stdout == "1\n"
+
+
 PARENT = """
 import signal, subprocess, sys
 heard = {signal.SIGUSR1, signal.SIGTERM, signal.SIGRTMIN}
