@@ -52,7 +52,7 @@ clean:
 	rm -rf $(BUILD)
 
 # In this order, since prerequisites name variables of the makefiles before them.
-include cli/cli.mk tools/tools.mk tests/simulated/stack.mk tests/tests.mk
+include cli/cli.mk tools/tools.mk tools/pythons.mk tests/simulated/stack.mk tests/tests.mk
 include tests/checker/checker.mk tests/harm/harm.mk tests/others/others.mk tests/arm/arm.mk
 include bench/bench.mk packaging/packaging.mk
 -include $(OBJECTS:.o=.d)

@@ -4,6 +4,7 @@ import json
 import lzma
 import os
 import random
+import struct
 import subprocess
 
 import pytest
@@ -80,6 +81,13 @@ def repro(folder):
     return [log.read_bytes() for log in LOGS if b'"invalid-argument"' in log.read_bytes()]
 
 
+def python(folder):
+    """Words that pass for the code type, other addresses, flags and counts, so that pointers lead somewhere."""
+    words = [0, 0, 1, 8, 8, 64, 64, 64, 128, 256, 0x64, 0x6400 | 0x28, 3 << 27, 3 << 27 | 0x24]
+    chosen = random.Random(1)
+    return [bytes([kind % 18]) + struct.pack("96Q", *chosen.choices(words, k=96)) for kind in range(360)]
+
+
 # What makes each fuzzer's seeds, and its number of runs.
 FUZZERS = {
     elf: 5000,
@@ -92,6 +100,7 @@ FUZZERS = {
     explain: 300,
     trace: 1000,
     repro: 1000,
+    python: 20000,
 }
 
 

@@ -1,0 +1,14 @@
+/* A thread's stack of frames, as little of each as tells it from another. code.h turns them into text. */
+#pragma once
+
+#include "python/reader.h"
+
+struct python_frame {
+    uint64_t code;       /* the address of its code object */
+    int32_t instruction; /* in bytes from the start of the bytecode; negative before the first has run */
+};
+
+/* The frames that a traceback would show, the innermost first. `thread_state` is the address of a PyThreadState.
+ * If that thread runs meanwhile, they may be from different moments, even in a list that is complete. */
+struct python_list python_walk(const struct python_reader *reader, uint64_t thread_state, struct python_frame *frames,
+                               int capacity);
