@@ -4,12 +4,9 @@
 #include "base/text.h"
 #include "base/unloading.h"
 #include "gather/elf_file.h"
-#include "gather/python.h"
 #include "record/objects.h"
 
 #include <execinfo.h>
-#include <stdlib.h>
-#include <string.h>
 
 void stacks_take(struct stacks *stacks, uint64_t return_address, bool unwind)
 {
@@ -29,7 +26,7 @@ void stacks_take(struct stacks *stacks, uint64_t return_address, bool unwind)
         if (object_at((uintptr_t)stacks->native[i]) != shim)
             stacks->native[stacks->native_count++] = stacks->native[i];
     }
-    stacks->python_missing = python_stack(stacks->python, sizeof stacks->python);
+    stacks->python_missing = python_stack_take(&stacks->python);
 }
 
 static const char *exported_function_at(const struct object *object, uint64_t address)
@@ -62,19 +59,14 @@ cJSON *describe_code_address(uint64_t return_address)
     return frame;
 }
 
-/* From:   File "train.py", line 81 in forward */
-static void add_python_frame(cJSON *frames, const char *line)
+static cJSON *describe_python_frame(const struct python_stack *stack, const struct python_place *place)
 {
-    const char *file = text_between(line, "  File \"", "\", line ");
-    const char *number = strstr(line, "\", line ");
+    cJSON *frame = cJSON_CreateObject();
 
-    if (!file || !number || !strstr(number, " in "))
-        return;
-
-    cJSON *frame = json_append(frames, cJSON_CreateObject());
-    json_add_text(frame, "file", file);
-    json_add_integer(frame, "line", strtol(number + strlen("\", line "), NULL, 10));
-    json_add_text(frame, "function", text_between(number, " in ", "\n"));
+    json_add(frame, "file", json_text(stack->names + place->file));
+    json_add_integer(frame, "line", place->line);
+    json_add_text(frame, "function", stack->names + place->function);
+    return frame;
 }
 
 cJSON *describe_stacks(const struct stacks *stacks)
@@ -82,12 +74,10 @@ cJSON *describe_stacks(const struct stacks *stacks)
     cJSON *described = cJSON_CreateObject();
     cJSON *native = json_add(described, "native", cJSON_CreateArray());
     cJSON *python = json_add(described, "python", cJSON_CreateArray());
-    const char *rest = stacks->python;
 
     for (int i = 0; i < stacks->native_count; i++)
         json_append(native, describe_code_address((uint64_t)stacks->native[i]));
-    /* What follows the last line break was cut short. */
-    for (const char *line; (line = text_split(&rest, '\n')) && rest;)
-        add_python_frame(python, line);
+    for (int i = 0; i < stacks->python.count; i++)
+        json_append(python, describe_python_frame(&stacks->python, &stacks->python.frames[i]));
     return described;
 }

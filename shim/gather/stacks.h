@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/json.h"
+#include "gather/python.h"
 
 struct stacks {
     int native_count;
     void *native[48];
     const char *python_missing;
-    char python[12 * KIB];
+    struct python_stack python;
 };
 
 /* The native stack starts at `return_address`, which is all of it unless `unwind`; for 0, at our caller. */
