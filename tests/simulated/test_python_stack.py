@@ -202,9 +202,10 @@ def test_an_embedded_python_at_each_stage_of_its_life(simulate, release, linked,
         ('-DVERSION="other"', "cudiag does not know this version of Python"),
         ("-DDEBUG_BUILD", "this is a debug build of Python"),
         ('-DVERSION="3.10.0rc1"', "this build of Python is not laid out as CPython is"),
+        ("-DFINALISED_MEANWHILE", NOT_RUNNING),
     ],
 )
-def test_an_unknown_build_gets_a_reason_and_no_frames(simulate, flag, reason, tmp_path):
+def test_a_python_that_cannot_be_read_gets_a_reason_and_no_frames(simulate, flag, reason, tmp_path):
     library = compile_c(tmp_path / "libpython3.x.so.1.0", "-shared", "-fPIC", flag, PROGRAMS / "unknown_python.c")
     outcome = simulate(f"load={library} {TOLD}")
 

@@ -1,12 +1,23 @@
 /* Stands in for a libpython whose frames must not be read: its thread state is a bad address. */
 #include <stddef.h>
 
+struct type {
+    size_t header[4];
+    size_t basic_size;
+};
+
 int Py_IsInitialized(void);
 void *PyGILState_GetThisThreadState(void);
 const char *Py_GetVersion(void);
 
-/* Every member of it is 0, so it claims a size for code objects that no CPython has. */
-char PyCode_Type[512];
+/* The size of a code object is 3.10's only in the build that is finalised just as a thread asks for its state. */
+#ifdef FINALISED_MEANWHILE
+struct type PyCode_Type = {.basic_size = 176};
+#else
+struct type PyCode_Type = {.basic_size = 200};
+#endif
+
+static int initialised = 1;
 
 #ifdef DEBUG_BUILD
 char _Py_NegativeRefcount; /* NOLINT(bugprone-reserved-identifier) */
@@ -18,11 +29,12 @@ char _Py_NegativeRefcount; /* NOLINT(bugprone-reserved-identifier) */
 
 int Py_IsInitialized(void)
 {
-    return 1;
+    return initialised;
 }
 
 void *PyGILState_GetThisThreadState(void)
 {
+    initialised = 0;
     return (void *)sizeof(void *);
 }
 
