@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "base/text.h"
 #include "verbs.h"
 
 #include <errno.h>
@@ -14,17 +15,20 @@ enum {
 void complain_with(const char *format, va_list arguments)
 {
     char line[LONGEST_COMPLAINT];
+    char spelled[LONGEST_COMPLAINT * sizeof "\\xNN"];
+    char *end = spelled;
 
     vsnprintf(line, sizeof line, format, arguments);
-    for (unsigned char *byte = (unsigned char *)line; *byte; byte++) {
-        bool is_wide_control = byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] < 0xa0;
+    for (const char *next = line; *next;) {
+        uint32_t character;
+        size_t length = text_control_length(next, &character);
 
-        if (is_wide_control)
-            byte[1] = '?';
-        if (is_wide_control || *byte < ' ' || *byte == 0x7f)
-            *byte = '?';
+        if (length == 0)
+            *end++ = *next++;
+        for (; length > 0; length--)
+            end += sprintf(end, "\\x%02x", (unsigned char)*next++);
     }
-    fprintf(stderr, "cudiag: %s\n", line);
+    fprintf(stderr, "cudiag: %.*s\n", (int)(end - spelled), spelled);
 }
 
 void complain(const char *format, ...)

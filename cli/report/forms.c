@@ -106,7 +106,6 @@ void print_markdown(cJSON *report)
         print("\nUsers, hosts, addresses and other private texts have pseudonyms here, such as `host-1`.\n");
 }
 
-/* cJSON leaves DEL and the controls above it as they are, and some terminals obey those. */
 void print_json(cJSON *report)
 {
     cJSON *failure;
@@ -119,16 +118,6 @@ void print_json(cJSON *report)
     json_add_text(report, "title", title_of(report));
 
     char *printed = cJSON_Print(report);
-    for (const char *next = printed; next && *next;) {
-        int plain = (int)strcspn(next, "\x7f\xc2");
-
-        print("%.*s", plain, next);
-        next += plain;
-        if (*next) {
-            next += *next == '\xc2';
-            print("\\u%04x", (unsigned char)*next++);
-        }
-    }
-    print("\n");
+    print("%s\n", text_printable_json(printed ? printed : ""));
     cJSON_free(printed);
 }

@@ -102,7 +102,7 @@ cJSON *json_record(const char *type)
 const char *json_finish(cJSON *item)
 {
     char *printed = cJSON_PrintUnformatted(item);
-    const char *text = printed ? text_slice(printed, strlen(printed)) : "";
+    const char *text = printed ? text_printable_json(printed) : "";
 
     cJSON_free(printed);
     cJSON_Delete(item);

@@ -83,9 +83,9 @@ const char *text_bytes(int64_t bytes)
     return text_format("%" PRId64 ".%" PRId64 " %s", tenths / 10, tenths % 10, units[unit]);
 }
 
-/* The length of the well-formed UTF-8 character at `bytes`, or 0. */
-static size_t decode_character(const unsigned char *bytes, uint32_t *character)
+size_t text_decode(const char *text, uint32_t *character)
 {
+    const unsigned char *bytes = (const unsigned char *)text;
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
 
     *character = bytes[0];
@@ -105,6 +105,29 @@ static size_t decode_character(const unsigned char *bytes, uint32_t *character)
     return *character < smallest[length] || *character > 0x10ffff || surrogate ? 0 : length;
 }
 
+/* Besides C0 and C1: the marks, embeddings, overrides and isolates of direction, which reorder what a reader sees, the
+ * deprecated format controls, and the separators that end a line in an editor or a browser. */
+static bool is_control(uint32_t character)
+{
+    static const struct {
+        uint32_t first;
+        uint32_t last;
+    } controls[] = {{0, 0x1f}, {0x7f, 0x9f}, {0x61c, 0x61c}, {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x206f}};
+
+    for (size_t i = 0; i < COUNT(controls) && character >= controls[i].first; i++) {
+        if (character <= controls[i].last)
+            return true;
+    }
+    return false;
+}
+
+size_t text_control_length(const char *text, uint32_t *character)
+{
+    size_t length = text_decode(text, character);
+
+    return is_control(*character) ? length : 0;
+}
+
 static const char *escape(const char *text, bool controls_too)
 {
     char *escaped = arena_allocate(strlen(text) * strlen("\\xNN") + 1);
@@ -114,10 +137,9 @@ static const char *escape(const char *text, bool controls_too)
         return "";
     while (*text) {
         uint32_t character;
-        size_t length = decode_character((const unsigned char *)text, &character);
-        bool control = character < ' ' || (character >= 0x7f && character < 0xa0);
+        size_t length = text_decode(text, &character);
 
-        if (length == 0 || (controls_too && control)) {
+        if (length == 0 || (controls_too && is_control(character))) {
             end += sprintf(end, "\\x%02x", (unsigned char)*text++);
         } else {
             end = mempcpy(end, text, length);
@@ -135,6 +157,35 @@ const char *text_valid(const char *text)
 const char *text_printable(const char *text)
 {
     return escape(text, true);
+}
+
+/* In printed JSON, the controls below DEL are escaped already, or are the white space that lays it out. */
+static size_t unescaped_control_length(const char *json, uint32_t *character)
+{
+    return (unsigned char)*json < 0x7f ? 0 : text_control_length(json, character);
+}
+
+const char *text_printable_json(const char *json)
+{
+    size_t size = 1;
+    uint32_t character;
+
+    for (const char *next = json; *next; next++)
+        size += unescaped_control_length(next, &character) ? strlen("\\uNNNN") : 1;
+
+    char *escaped = arena_allocate(size);
+    if (!escaped)
+        return "";
+    for (char *end = escaped; *json;) {
+        size_t length = unescaped_control_length(json, &character);
+
+        if (length == 0)
+            *end++ = *json++;
+        else
+            end += sprintf(end, "\\u%04" PRIx32, character);
+        json += length;
+    }
+    return escaped;
 }
 
 const char *directory_name(const char *path)

@@ -24,8 +24,11 @@ const char *text_bytes(int64_t bytes);
 /* Valid UTF-8: a byte that is not becomes \xNN. */
 const char *text_valid(const char *text);
 
-/* One line that can't steer a terminal: control characters become \xNN as well. */
+/* One line that can't steer a terminal: the bytes of controls, those of direction too, become \xNN as well. */
 const char *text_printable(const char *text);
+
+/* The same JSON, with those controls as \uNNNN that cJSON leaves as they are. */
+const char *text_printable_json(const char *json);
 
 const char *directory_name(const char *path);
 
@@ -36,6 +39,12 @@ bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 uint64_t text_hash(const char *text);
 void text_copy(char *buffer, size_t size, const char *text);
+
+/* The length of the well-formed UTF-8 character that `text` starts with, which goes in `character`; or 0. */
+size_t text_decode(const char *text, uint32_t *character);
+
+/* The length of the control that `text` starts with, which goes in `character`; or 0. */
+size_t text_control_length(const char *text, uint32_t *character);
 
 /* `*` and `?` as in the shell, in any of the comma-separated `patterns`. */
 bool text_matches(const char *text, const char *patterns);

@@ -31,7 +31,7 @@ def test_each_verb_is_listed_and_has_help(verb, tmp_path):
     [
         ([], "a verb is needed\nTry: cudiag --help"),
         (["reoprt"], "there is no verb 'reoprt'; did you mean 'report'?\nTry: cudiag --help"),
-        (["\x1b[2Jzzzz"], "there is no verb '?[2Jzzzz'\nTry: cudiag --help"),
+        (["\x1b[2Jzzzz"], "there is no verb '\\x1b[2Jzzzz'\nTry: cudiag --help"),
         (["--json", "report"], "the verb comes before --json\nTry: cudiag --help"),
         (["report", "a.log", "--halp"], "there is no option --halp; did you mean --help?\nTry: cudiag report --help"),
         (["report", "-xy"], "there is no option -xy\nTry: cudiag report --help"),
