@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "heap.h"
-#include "verbs.h"
+#include "logs/warnings.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -22,22 +22,68 @@ static void add_file(struct log_files *files, const char *path, const struct sta
     files->size += is_guess ? 0 : file.size;
 }
 
+static struct log_file *add_skipped(struct log_files *files, const char *path)
+{
+    APPEND(files->items, files->count, (struct log_file){.path = heap_share(path), .is_skipped = true});
+    return &files->items[files->count - 1];
+}
+
 static void refuse(struct log_files *files, const char *path)
 {
-    complain("%s: %s", path, strerror(errno));
+    const char *reason = strerror(errno);
+
+    warn_of_failure(add_skipped(files, path), 0, reason);
     files->failed = true;
 }
 
-static int may_be_log(const struct dirent *entry)
+bool has_log_name(const char *path)
 {
-    return text_matches(entry->d_name, "cudiag-*,*.log,*.log.*,*.jsonl");
+    return text_matches(base_name(path), "cudiag-*.log*");
+}
+
+static bool may_be_log(const char *name)
+{
+    return text_matches(name, "cudiag-*,*.log,*.log.*,*.jsonl,*.jsonl.*");
+}
+
+static int may_matter(const struct dirent *entry)
+{
+    bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+
+    return may_be_log(entry->d_name) || (may_be_folder && !text_matches(entry->d_name, ".*,lost+found"));
+}
+
+static void add_entry(struct log_files *files, const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0) {
+        const char *reason = strerror(errno);
+
+        if (may_be_log(base_name(path)))
+            warn_of_loss(add_skipped(files, path), 0, reason);
+    } else if (S_ISDIR(status.st_mode)) {
+        APPEND(files->subfolders, files->subfolder_count, heap_share(path));
+    } else if (S_ISREG(status.st_mode) && may_be_log(base_name(path))) {
+        add_file(files, path, &status, !text_matches(base_name(path), "cudiag-*.log,cudiag-*.log.gz"));
+    } else if (has_log_name(path)) {
+        warn_of_loss(add_skipped(files, path), 0, "skipped, since it is no regular file: name it to read it");
+    }
+}
+
+/* Shared, so that two paths of one folder give the same pointer. */
+static const char *real_path(const char *folder)
+{
+    char path[PATH_MAX];
+
+    return heap_share(realpath(folder, path) ? path : folder);
 }
 
 static void add_folder(struct log_files *files, const char *folder)
 {
     const char *prefix = text_equal(folder, ".") ? "" : folder;
     struct dirent **entries;
-    int count = scandir(folder, &entries, may_be_log, versionsort);
+    int count = scandir(folder, &entries, may_matter, versionsort);
 
     if (count < 0) {
         refuse(files, folder);
@@ -45,16 +91,52 @@ static void add_folder(struct log_files *files, const char *folder)
     }
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX + NAME_MAX + 2];
-        struct stat status;
 
         snprintf(path, sizeof path, "%s%s%s", prefix, *prefix && !ends_with(prefix, "/") ? "/" : "",
                  entries[i]->d_name);
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-            add_file(files, path, &status, !text_matches(entries[i]->d_name, "cudiag-*.log"));
+        add_entry(files, path);
         free(entries[i]);
     }
     free(entries);
-    files->has_folder = true;
+    APPEND(files->folders, files->folder_count, real_path(folder));
+}
+
+static bool was_searched(const struct log_files *files, const char *folder)
+{
+    const char *path = real_path(folder);
+
+    for (size_t i = 0; i < files->folder_count; i++) {
+        if (files->folders[i] == path)
+            return true;
+    }
+    return false;
+}
+
+/* NULL if it is known to hold no log. */
+static const char *subfolder_warning(const char *folder)
+{
+    DIR *directory = opendir(folder);
+    const struct dirent *entry;
+
+    if (!directory)
+        return "this subfolder can't be read, and may hold logs";
+    while ((entry = readdir(directory)) && !has_log_name(entry->d_name))
+        continue;
+
+    bool has_log = entry;
+    closedir(directory);
+    return has_log ? "this subfolder holds logs, which are read only if you name it" : NULL;
+}
+
+void warn_of_subfolders(struct log_files *files)
+{
+    for (size_t i = 0; i < files->subfolder_count; i++) {
+        const char *folder = files->subfolders[i];
+        const char *warning = was_searched(files, folder) ? NULL : subfolder_warning(folder);
+
+        if (warning)
+            warn_of_loss(add_skipped(files, folder), 0, warning);
+    }
 }
 
 void add_logs(struct log_files *files, const char *path)
@@ -67,4 +149,13 @@ void add_logs(struct log_files *files, const char *path)
         add_folder(files, path);
     else
         add_file(files, path, &status, false);
+}
+
+void free_logs(struct log_files *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        free(files->items[i].warnings);
+    free(files->items);
+    free(files->subfolders);
+    free(files->folders);
 }

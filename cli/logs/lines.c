@@ -1,107 +1,124 @@
 #include "logs/lines.h"
 
 #include "heap.h"
-#include "logs/progress.h"
+#include "logs/bytes.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
     BLOCK_SIZE = 64 * KIB,
-    REPLACEMENT_CHARACTER = 0xfffd
-};
-
-enum encoding {
-    UNDECIDED,
-    UTF8,
-    UTF16_LITTLE,
-    UTF16_BIG,
-    BINARY
+    UTF16_UNIT = 2,
+    LONGEST_CHARACTER = 4
 };
 
 struct stream {
-    enum encoding encoding;
-    uint32_t high_surrogate;
+    line_visitor *visit;
+    void *context;
+    int64_t number;
+    bool is_utf16;
+    iconv_t converter;
     char *text; /* the line that is not whole yet, and then the latest block */
     size_t length;
     size_t capacity;
+    const char *flaw; /* the first one that reading went on after */
+    int64_t flaw_number;
 };
 
-/* Whole blocks even from a pipe, so that none splits a UTF-16 unit. */
-static ssize_t read_block(int descriptor, unsigned char *block)
+#define HAS_BYTES(block, size, literal) (memmem(block, size, literal, sizeof(literal) - 1) != NULL)
+
+/* By the byte order mark, or by the zeros of the first two letters. NULL for UTF-8. */
+static const char *utf16_name(const unsigned char *block, size_t size)
 {
-    ssize_t size = 0;
+    if (size < 2 * (size_t)UTF16_UNIT || (!block[2] && !block[3]))
+        return NULL;
+    if ((block[0] == 0xff && block[1] == 0xfe) || (block[0] && !block[1] && !block[3]))
+        return "UTF-16LE";
+    return (block[0] == 0xfe && block[1] == 0xff) || (block[1] && !block[0] && !block[2]) ? "UTF-16BE" : NULL;
+}
 
-    while (size < BLOCK_SIZE) {
-        ssize_t more = read(descriptor, block + size, BLOCK_SIZE - size);
+static const char *choose_encoding(struct stream *stream, const char *block, size_t size)
+{
+    const char *name = utf16_name((const unsigned char *)block, size);
 
-        if (more == 0)
-            break;
-        if (more < 0 && errno != EINTR)
-            return -1;
-        size += more > 0 ? more : 0;
+    if (archive_advice(block, size))
+        return archive_advice(block, size);
+    if (!name)
+        return memchr(block, 0, size) && !HAS_BYTES(block, size, "\"format\":") ? BINARY_DATA : NULL;
+    stream->converter = iconv_open("UTF-8", name);
+    stream->is_utf16 = (intptr_t)stream->converter != -1;
+    return stream->is_utf16 ? NULL : "this system's iconv can't read UTF-16";
+}
+
+/* The flaw lies at `place` in the text that has not been visited yet. */
+static void note_flaw(struct stream *stream, const char *place, const char *flaw)
+{
+    if (stream->flaw)
+        return;
+    stream->flaw = flaw;
+    stream->flaw_number = stream->number;
+    for (const char *next = stream->text; next < place; next++)
+        stream->flaw_number += *next == '\n';
+}
+
+/* Returns how many bytes are left, of a character that the next block ends. */
+static size_t convert_block(struct stream *stream, char *block, size_t size)
+{
+    char *end = stream->text + stream->length;
+    size_t room = stream->capacity - stream->length - 1;
+
+    if (HAS_BYTES(block, size, "\"type\":"))
+        note_flaw(stream, end, "records in UTF-8 follow UTF-16 after this line: name the files apart");
+    while (iconv(stream->converter, &block, &size, &end, &room) == (size_t)-1 && errno == EILSEQ) {
+        note_flaw(stream, end, "skipped a character that is not valid UTF-16");
+        block += UTF16_UNIT;
+        size -= UTF16_UNIT;
     }
+    stream->length = (size_t)(end - stream->text);
     return size;
 }
 
-static enum encoding sniff(const unsigned char *block, size_t size)
+/* `cat` joins files of any kind, and the records in such a part would look like a program's own output. */
+static void copy_block(struct stream *stream, const char *block, size_t size)
 {
-    static const char sign_of_record[] = "\"format\":";
+    static const char wide_record[] = "\"\0t\0y\0p\0e\0\"";
+    static const char gzip_header[] = "\x1f\x8b\x08";
+    char *start = memcpy(stream->text + stream->length, block, size);
 
-    if (size >= 4 && (block[2] || block[3])) {
-        if ((block[0] == 0xff && block[1] == 0xfe) || (block[0] && !block[1] && !block[3]))
-            return UTF16_LITTLE;
-        if ((block[0] == 0xfe && block[1] == 0xff) || (block[1] && !block[0] && !block[2]))
-            return UTF16_BIG;
-    }
-    return memchr(block, 0, size) && !memmem(block, size, sign_of_record, strlen(sign_of_record)) ? BINARY : UTF8;
+    stream->length += size;
+    if (!memchr(start, 0, size))
+        return;
+
+    const char *found = memmem(start, size, gzip_header, sizeof gzip_header - 1);
+    if (found)
+        note_flaw(stream, found, "compressed data follows plain text here: name the files apart");
+    if ((found = memmem(start, size, wide_record, sizeof wide_record - 1)))
+        note_flaw(stream, found, "records in UTF-16 follow UTF-8 here: name the files apart");
 }
 
-static void add_character(struct stream *stream, uint32_t character)
+/* Returns how many bytes at its end must come again. */
+static size_t add_block(struct stream *stream, char *block, size_t size)
 {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-
-    stream->text[stream->length++] = (char)(leads[following] | character >> 6 * following);
-    while (following-- > 0)
-        stream->text[stream->length++] = (char)(0x80 | (character >> 6 * following & 0x3f));
-}
-
-static void add_unit(struct stream *stream, uint32_t unit)
-{
-    uint32_t high = stream->high_surrogate;
-
-    stream->high_surrogate = unit >= 0xd800 && unit < 0xdc00 ? unit : 0;
-    if (unit >= 0xdc00 && unit < 0xe000)
-        add_character(stream, high ? 0x10000 + ((high & 0x3ff) << 10) + (unit & 0x3ff) : REPLACEMENT_CHARACTER);
-    else if (!stream->high_surrogate)
-        add_character(stream, unit);
-}
-
-static void add_block(struct stream *stream, const unsigned char *block, size_t size)
-{
-    size_t needed = stream->length + 2 * size + sizeof(uint32_t);
-    bool is_big = stream->encoding == UTF16_BIG;
+    size_t needed = stream->length + 2 * size + 1;
+    size_t left = 0;
 
     if (needed > stream->capacity) {
         stream->capacity = 2 * needed;
         stream->text = heap_resize(stream->text, stream->capacity);
     }
-    if (stream->encoding == UTF8) {
-        memcpy(stream->text + stream->length, block, size);
-        stream->length += size;
-    } else {
-        for (size_t i = 0; i + 1 < size; i += 2)
-            add_unit(stream, (uint32_t)block[i + !is_big] << 8 | block[i + is_big]);
-    }
+    if (stream->is_utf16)
+        left = convert_block(stream, block, size);
+    else
+        copy_block(stream, block, size);
     stream->text[stream->length] = '\0';
+    return left;
 }
 
 /* A progress bar ends its lines with CR, and a node that lost power leaves NULs. Only LF counts for the number. */
-static const char *visit_whole_lines(struct stream *stream, size_t searched, line_visitor *visit, void *context,
-                                     int64_t *number)
+static const char *visit_whole_lines(struct stream *stream, size_t searched)
 {
     char *start = stream->text;
     char *limit = start + stream->length;
@@ -113,10 +130,11 @@ static const char *visit_whole_lines(struct stream *stream, size_t searched, lin
             return LINE_TOO_LONG;
         *end = '\0';
 
-        const char *problem = end > start ? visit(start, (size_t)(end - start), *number, context) : NULL;
+        const char *problem =
+            end > start ? stream->visit(start, (size_t)(end - start), stream->number, stream->context) : NULL;
         if (problem)
             return problem;
-        *number += is_newline;
+        stream->number += is_newline;
     }
     stream->length = (size_t)(limit - start);
     if (start > stream->text)
@@ -124,43 +142,40 @@ static const char *visit_whole_lines(struct stream *stream, size_t searched, lin
     return stream->length > LONGEST_LOG_LINE ? LINE_TOO_LONG : NULL;
 }
 
-static const char *take_block(struct stream *stream, int descriptor, int copy, ssize_t *size)
+static const char *visit_blocks(struct stream *stream, struct byte_stream *bytes, int copy)
 {
-    static const char gzip[] = "\x1f\x8b";
-    static const char zip[] = "PK";
-    static unsigned char block[BLOCK_SIZE];
+    static char block[LONGEST_CHARACTER + BLOCK_SIZE];
+    const char *problem = NULL;
 
-    if ((*size = read_block(descriptor, block)) < 0)
-        return strerror(errno);
-    if (copy >= 0 && write(copy, block, (size_t)*size) != *size)
-        return "there is no room for a temporary copy of this stream";
-    if (stream->encoding == UNDECIDED)
-        stream->encoding = sniff(block, (size_t)*size);
-    if (stream->encoding == BINARY) {
-        bool is_packed = memcmp(block, gzip, strlen(gzip)) == 0 || memcmp(block, zip, strlen(zip)) == 0;
+    for (size_t size = BLOCK_SIZE, left = 0; !problem && size == BLOCK_SIZE;) {
+        size_t searched = stream->length;
 
-        return is_packed ? "this file is compressed: unpack it first" : "not a cudiag log: this is binary data";
+        size = bytes_read(bytes, block + left, BLOCK_SIZE);
+        if (copy >= 0 && write(copy, block + left, size) != (ssize_t)size)
+            return "there is no room for a temporary copy of this stream";
+        if (!stream->text && (problem = choose_encoding(stream, block, size)))
+            return problem;
+
+        size_t waiting = left + size;
+        left = add_block(stream, block, waiting);
+        memmove(block, block + waiting - left, left);
+        problem = visit_whole_lines(stream, searched);
     }
-    add_block(stream, block, (size_t)*size);
-    progress_advance(*size);
-    return NULL;
+    if (!problem && stream->length > 0)
+        problem = stream->visit(stream->text, stream->length, stream->number, stream->context);
+    return problem ? problem : bytes_problem(bytes);
 }
 
 const char *read_lines(int descriptor, int copy, line_visitor *visit, void *context, int64_t *number)
 {
-    struct stream stream = {.text = heap_resize(NULL, BLOCK_SIZE), .capacity = BLOCK_SIZE};
-    const char *problem = NULL;
+    struct stream stream = {.visit = visit, .context = context, .number = 1};
+    struct byte_stream *bytes = bytes_open(descriptor);
+    const char *problem = visit_blocks(&stream, bytes, copy);
 
-    *number = 1;
-    for (ssize_t size = BLOCK_SIZE; !problem && size == BLOCK_SIZE;) {
-        size_t searched = stream.length;
-
-        problem = take_block(&stream, descriptor, copy, &size);
-        if (!problem)
-            problem = visit_whole_lines(&stream, searched, visit, context, number);
-    }
-    if (!problem && stream.length > 0)
-        problem = visit(stream.text, stream.length, *number, context);
+    bytes_close(bytes);
+    if (stream.is_utf16)
+        iconv_close(stream.converter);
     free(stream.text);
-    return problem;
+    *number = !problem && stream.flaw ? stream.flaw_number : stream.number;
+    return problem ? problem : stream.flaw;
 }

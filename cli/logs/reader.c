@@ -6,8 +6,8 @@
 #include "heap.h"
 #include "logs/lines.h"
 #include "logs/outline.h"
-#include "logs/progress.h"
-#include "verbs.h"
+#include "logs/sources.h"
+#include "logs/warnings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,18 +21,13 @@
 #define SPELL(constant) SPELLED(constant)
 
 enum {
-    MOST_COMPLAINTS = 3,
     MOST_FALSE_STARTS = 16,
-    MOST_LABEL_DIGITS = 6,
-    SRUN_PIECE = 1024, /* `srun --label` breaks a longer line, and labels each piece */
-    NO_PROCESS = -1,
-    UNKNOWN_FORMAT = -2
+    SRUN_PIECE = 1024 /* `srun --label` breaks a longer line, and labels each piece */
 };
 
-/* The lines with one label, or those with none. */
-struct source {
-    int64_t process;
-    char *pieces;
+/* Of the line that one of srun's tasks is writing. */
+struct pieces {
+    char *text;
     size_t length;
     int64_t line;
 };
@@ -41,31 +36,26 @@ struct reading {
     struct log_file *file;
     record_visitor *visit;
     void *context;
-    struct source *sources; /* by label + 1 */
-    size_t source_count;
-    int64_t process_count;
-    int64_t latest_header;
+    struct sources sources;
+    struct pieces *pieces; /* by label */
+    size_t label_count;
+    bool has_lines;
     const char *hint;
+    int64_t stray_line; /* of the first failure in a file that is not known to be a log */
 };
 
-static const char not_a_log[] = "not a cudiag log";
+static const char no_record[] = "not a cudiag log: no line holds a record";
+static const char record_start[] = "{\"type\"";
+
+/* As Docker's own files and most log collectors hold a line. */
+static const char quoted_failure[] = "{\\\"type\\\":\\\"failure\\\"";
 
 static void skip(struct log_file *file, int64_t line, const char *type, const char *reason)
 {
-    if (file->was_read)
-        return;
-    file->may_lack_failure |= !text_matches(type, "call,memory,mark,end");
-    progress_clear();
-    if (++file->skipped <= MOST_COMPLAINTS)
-        complain("%s:%" PRId64 ": %s", file->path, line, reason);
-    else if (file->skipped == MOST_COMPLAINTS + 1)
-        complain("%s:%" PRId64 ": more lines can't be read, from here on", file->path, line);
-}
-
-static void fail(struct log_file *file, int64_t line, const char *reason)
-{
-    skip(file, line, "", reason);
-    file->failed = true;
+    if (text_matches(type, "call,memory,mark,end"))
+        warn_of_gap(file, line, reason);
+    else
+        warn_of_loss(file, line, reason);
 }
 
 cJSON *parse_record(const struct log_record *record)
@@ -77,94 +67,120 @@ cJSON *parse_record(const struct log_record *record)
     return json;
 }
 
-static struct source *source_of(struct reading *reading, int64_t label)
+/* A file that was found under another name is a log only from its first header on. */
+static bool is_log(const struct reading *reading)
 {
-    while (reading->source_count <= (size_t)(label + 1))
-        APPEND(reading->sources, reading->source_count, (struct source){.process = NO_PROCESS});
-    return &reading->sources[label + 1];
+    return !reading->file->is_guess || reading->sources.latest;
 }
 
-static void take_record(struct reading *reading, struct log_record *record, const struct outline *outline)
+/* Returns whether its format is one that can be read. */
+static bool take_header(struct reading *reading, const struct prefix *prefix, struct log_record *header, int64_t format)
 {
-    struct source *source = source_of(reading, record->label);
-    bool is_header = text_equal(outline->type, "process") && outline->format > 0;
+    bool is_readable = format > 0 && format <= LOG_FORMAT;
     char reason[128];
 
-    if (is_header && outline->format > LOG_FORMAT) {
+    sources_add_header(&reading->sources, prefix, header, is_readable);
+    if (format < 0) {
+        warn_of_failure(reading->file, header->line, "the log's format is not a number, so a tool has rewritten it");
+    } else if (!is_readable) {
         snprintf(reason, sizeof reason,
-                 "the log has format %" PRId64 ", and this cudiag reads format %d: use a later one", outline->format,
+                 "the log has format %" PRId64 ", and this cudiag reads format %d: use a later one", format,
                  LOG_FORMAT);
-        fail(reading->file, record->line, reason);
-        reading->latest_header = source->process = UNKNOWN_FORMAT;
-    } else if (is_header) {
-        reading->latest_header = source->process = reading->process_count++;
-    } else if (text_equal(outline->type, "process") && outline->format < 0) {
-        fail(reading->file, record->line, "the log's format is not a number, so a tool has rewritten it");
-        reading->latest_header = source->process = UNKNOWN_FORMAT;
-    } else if (!text_matches(outline->type, "call,memory,mark,trace_limit,failure,snapshot,end")) {
-        return;
+        warn_of_failure(reading->file, header->line, reason);
     }
+    return is_readable;
+}
 
-    int64_t process = source->process == NO_PROCESS ? reading->latest_header : source->process;
-    if (process == NO_PROCESS && memmem(record->text, outline->length, "\"facts\"", strlen("\"facts\"")))
-        process = source->process = reading->process_count++;
-    if (process < 0)
+static void take_record(struct reading *reading, const struct prefix *prefix, struct log_record *record, int64_t format)
+{
+    bool is_wanted = false;
+
+    if (text_equal(record->type, "process"))
+        is_wanted = format != 0 && take_header(reading, prefix, record, format);
+    else if (is_log(reading))
+        is_wanted = text_matches(record->type, "call,memory,mark,trace_limit,failure,snapshot,end") &&
+                    sources_assign(&reading->sources, prefix, record);
+    else if (!reading->stray_line && text_equal(record->type, "failure") && strstr(record->text, "\"facts\""))
+        reading->stray_line = record->line;
+    if (is_wanted)
+        reading->visit(record, reading->context);
+}
+
+static void note_damage(struct reading *reading, int64_t line, const char *text, const struct outline *outline)
+{
+    bool is_cut_before_type = strlen(text) > strlen("{") && starts_with("{\"type\":\"", text);
+
+    if (!is_log(reading))
         return;
-    record->process = (size_t)process;
-    record->type = outline->type;
-    record->length = outline->length;
-    reading->visit(record, reading->context);
+    if (outline->shape == TOO_DEEP)
+        warn_of_failure(reading->file, line, "skipped a line that is nested more than " SPELL(DEEPEST_NESTING) " deep");
+    else if (outline->shape == TOO_MANY_VALUES)
+        warn_of_failure(reading->file, line, "skipped a line that has more than " SPELL(MOST_VALUES) " values");
+    else if (*outline->type || is_cut_before_type)
+        skip(reading->file, line, outline->type, "skipped a record that is cut short");
 }
 
 /* Anything may come before a record on its line. One that was cut short may have the next log right after it. */
 static void take_line(struct reading *reading, const char *text, int64_t label, int64_t line)
 {
-    struct log_record record = {.file = reading->file, .line = line, .label = label};
-    int false_starts = 0;
+    struct prefix prefix;
+    struct log_record record = {.file = reading->file, .line = line};
+    const char *next = strchr(text, '{');
 
-    for (const char *next = strchr(text, '{'); next && false_starts < MOST_FALSE_STARTS;) {
+    for (int false_starts = 0; next && false_starts < MOST_FALSE_STARTS;) {
         struct outline outline = outline_of(next);
 
+        if (*outline.type && !record.prefix) {
+            parse_prefix(&prefix, label, text, next);
+            record.prefix = prefix.key;
+            record.rank = prefix.rank;
+        }
         if (outline.shape == WHOLE) {
             record.text = next;
-            take_record(reading, &record, &outline);
-            next = strchr(next + outline.length, '{');
-        } else if (outline.shape == CUT_SHORT) {
+            record.length = outline.length;
+            record.type = outline.type;
             if (*outline.type)
-                skip(reading->file, line, outline.type, "skipped a record that is cut short");
-            false_starts++;
-            next = strstr(next + 1, "{\"type\"");
+                take_record(reading, &prefix, &record, outline.format);
+            else if (memmem(next, outline.length, quoted_failure, strlen(quoted_failure)))
+                warn_of_loss(reading->file, line,
+                             "skipped a record that is quoted inside other JSON: `jq -r` unwraps it");
+            next = strchr(next + outline.length, '{');
         } else {
-            fail(reading->file, line,
-                 outline.shape == TOO_DEEP ? "skipped a line that is nested more than " SPELL(DEEPEST_NESTING) " deep"
-                                           : "skipped a line that has more than " SPELL(MOST_VALUES) " values");
-            next = NULL;
+            note_damage(reading, line, next, &outline);
+            false_starts++;
+            next = outline.shape == CUT_SHORT ? strstr(next + 1, record_start) : NULL;
         }
     }
-}
-
-/* Moves `*line` past a label such as " 7: ". */
-static int64_t take_label(char **line)
-{
-    char *digits = *line + strspn(*line, " ");
-    size_t count = strspn(digits, "0123456789");
-
-    if (count == 0 || count > MOST_LABEL_DIGITS || digits[count] != ':' || !strchr(" ", digits[count + 1]))
-        return JSON_UNKNOWN;
-    *line = digits + count + 1 + (digits[count + 1] == ' ');
-    return strtol(digits, NULL, 10);
+    if (next && is_log(reading))
+        warn_of_loss(reading->file, line, "skipped the rest of a line that has many damaged records");
 }
 
 static void take_pieces(struct reading *reading, int64_t label)
 {
-    struct source *source = source_of(reading, label);
-    char *pieces = source->pieces;
+    struct pieces pieces = reading->pieces[label];
 
-    source->pieces = NULL;
-    source->length = 0;
-    if (pieces)
-        take_line(reading, pieces, label, source->line);
-    free(pieces);
+    reading->pieces[label] = (struct pieces){0};
+    if (pieces.text)
+        take_line(reading, pieces.text, label, pieces.line);
+    free(pieces.text);
+}
+
+static const char *take_labelled_line(struct reading *reading, const char *text, size_t size, int64_t label,
+                                      int64_t line)
+{
+    while (reading->label_count <= (size_t)label)
+        APPEND(reading->pieces, reading->label_count, (struct pieces){0});
+
+    struct pieces *pieces = &reading->pieces[label];
+    if (pieces->length + size > LONGEST_LOG_LINE)
+        return LINE_TOO_LONG;
+    pieces->line = pieces->text ? pieces->line : line;
+    pieces->text = heap_resize(pieces->text, pieces->length + size + 1);
+    memcpy(pieces->text + pieces->length, text, size + 1);
+    pieces->length += size;
+    if (size != SRUN_PIECE)
+        take_pieces(reading, label);
+    return NULL;
 }
 
 static void note_hint(struct reading *reading, const char *line)
@@ -180,25 +196,14 @@ static const char *visit_line(char *line, size_t length, int64_t number, void *c
     struct reading *reading = context;
     const char *end = line + length;
     int64_t label = take_label(&line);
-    struct source *source = source_of(reading, label);
-    size_t size = (size_t)(end - line);
-    bool goes_on = label != JSON_UNKNOWN && size == SRUN_PIECE;
 
-    if (reading->process_count == 0)
+    reading->has_lines = true;
+    if (reading->sources.process_count == 0 && is_log(reading))
         note_hint(reading, line);
-    if (!goes_on && !source->pieces) {
-        take_line(reading, line, label, number);
-    } else if (source->length + size > LONGEST_LOG_LINE) {
-        return LINE_TOO_LONG;
-    } else {
-        source->line = source->pieces ? source->line : number;
-        source->pieces = heap_resize(source->pieces, source->length + size + 1);
-        memcpy(source->pieces + source->length, line, size + 1);
-        source->length += size;
-        if (!goes_on)
-            take_pieces(reading, label);
-    }
-    return reading->file->is_guess && reading->latest_header == NO_PROCESS ? not_a_log : NULL;
+    if (label != JSON_UNKNOWN)
+        return take_labelled_line(reading, line, (size_t)(end - line), label, number);
+    take_line(reading, line, label, number);
+    return NULL;
 }
 
 /* A file with no name, or -1. tmpfile would take no notice of TMPDIR, and a node's /tmp is often small. */
@@ -240,23 +245,35 @@ static const char *read_file_or_copy(struct reading *reading, int64_t *line)
     return problem;
 }
 
+/* Most files that were found under another name are the program's own, and are no news. */
+static void dismiss_guess(const struct reading *reading, int64_t line, const char *problem)
+{
+    struct log_file *file = reading->file;
+    bool is_foreign = !problem || text_equal(problem, BINARY_DATA) || text_equal(problem, LINE_TOO_LONG);
+
+    if (!is_foreign)
+        warn_of_loss(file, line, problem);
+    else if (reading->stray_line)
+        warn_of_loss(file, reading->stray_line,
+                     "skipped a failure in a file that has no header: name the file to read it");
+    else if (has_log_name(file->path))
+        warn_of_loss(file, line, problem ? problem : no_record);
+}
+
 void read_log(struct log_file *file, record_visitor *visit, void *context)
 {
-    struct reading reading = {.file = file, .visit = visit, .context = context, .latest_header = NO_PROCESS};
+    struct reading reading = {.file = file, .visit = visit, .context = context};
     int64_t line = 1;
     const char *problem = read_file_or_copy(&reading, &line);
 
-    for (size_t i = 0; i < reading.source_count; i++)
-        take_pieces(&reading, (int64_t)i - 1);
-    if (!problem && reading.process_count == 0 && !file->failed) {
-        problem = reading.source_count ? "not a cudiag log: no line holds a record" : "the file is empty";
-        problem = reading.hint ? reading.hint : problem;
-        line = 1;
-    }
-    if (problem && !(file->is_guess && reading.latest_header == NO_PROCESS)) {
-        file->skipped = file->skipped < MOST_COMPLAINTS ? file->skipped : MOST_COMPLAINTS - 1;
-        fail(file, line, problem);
-    }
-    file->was_read = true;
-    free(reading.sources);
+    for (size_t label = 0; label < reading.label_count; label++)
+        take_pieces(&reading, (int64_t)label);
+    if (!is_log(&reading))
+        dismiss_guess(&reading, problem ? line : 1, problem);
+    else if (problem)
+        warn_of_failure(file, line, problem);
+    else if (reading.sources.process_count == 0 && !file->failed)
+        warn_of_failure(file, 1, reading.hint ? reading.hint : reading.has_lines ? no_record : "the file is empty");
+    sources_finish(&reading.sources, file);
+    free(reading.pieces);
 }

@@ -10,7 +10,8 @@ struct log_record {
     /* Which of the file's processes wrote it, counted from 0 as they appear. The first record of each is its
      * `process`, unless the file has none, as a copy of stderr under CUDIAG_STDERR=json has not. */
     size_t process;
-    int64_t label; /* that `srun --label` gave the line, or JSON_UNKNOWN */
+    const char *prefix; /* the words that a launcher put before each of its lines */
+    int64_t rank;       /* that the prefix gives, or JSON_UNKNOWN */
     const char *type;
     const char *text; /* with no NUL after it */
     size_t length;
@@ -18,8 +19,8 @@ struct log_record {
 
 typedef void record_visitor(const struct log_record *record, void *context);
 
-/* Visits the records of the types that this version knows. A file that is read twice is complained of once.
- * Sets `file->failed` if more was lost than a damaged line. */
+/* Visits the records of the types that this version knows. Whatever else it can't read, or can tell is missing, is
+ * among the file's warnings, once even if the file is read twice. */
 void read_log(struct log_file *file, record_visitor *visit, void *context);
 
 /* NULL, after a complaint, for a record that is not JSON after all. Needs the arena. */

@@ -12,6 +12,7 @@
 enum {
     MOST_ITEMS = 32,
     OTHERS_SHOWN = 3,
+    WARNINGS_SHOWN = 8,
     RANGES_WIDTH = 60,
     SHORT_VALUES = 40
 };
@@ -43,6 +44,8 @@ const char *who_is(const cJSON *process)
         return text_format("rank %" PRId64 "%s", json_get_integer(process, "rank"), on_host(process));
     if (json_get(process, "pid"))
         return text_format("process %" PRId64 "%s", json_get_integer(process, "pid"), on_host(process));
+    if (json_get(process, "prefix"))
+        return text_format("the process labelled %s", json_get_text(process, "prefix"));
     return "a process";
 }
 
@@ -125,8 +128,8 @@ const char *title_of(const cJSON *report)
         name = text_join(name, ", ", text_format("restart %" PRId64, json_get_integer(job, "restart")));
     if (json_get(job, "step"))
         name = text_join(name, ", ", text_format("step %s", json_get_text(job, "step")));
-    return text_printable(
-        text_format("%s%s%s", text_join(name, ": ", verdict_text(report)), *time ? ", at " : "", time));
+    return text_printable(text_format("%s%s%s%s", text_join(name, ": ", verdict_text(report)), *time ? ", at " : "",
+                                      time, json_get_flag(report, "incomplete") ? " (may be incomplete)" : ""));
 }
 
 static const char *duration_text(double seconds)
@@ -149,6 +152,30 @@ static const char *time_after_first(const cJSON *report, const cJSON *process)
     return text_format("%s earlier%s", duration_text(first - time), same_clock ? "" : " by its node's clock");
 }
 
+static void add_rest(struct page *page, int64_t count, int shown)
+{
+    if (count > shown)
+        add_line(page, "", "and %" PRId64 " more: see --json", count - shown);
+}
+
+static void add_warnings(struct page *page, const cJSON *report)
+{
+    const cJSON *warnings = json_get(report, "warnings");
+    const cJSON *missing = json_get(report, "no_log");
+    int count = 0;
+
+    JSON_EACH (warning, json_get(warnings, "first")) {
+        const char *line = json_get(warning, "line") ? text_format(":%" PRId64, json_get_integer(warning, "line")) : "";
+
+        if (count++ < WARNINGS_SHOWN)
+            add_line(page, "warning", "%s%s: %s", json_get_text(warning, "file"), line,
+                     json_get_text(warning, "reason"));
+    }
+    add_rest(page, json_get_integer(warnings, "count"), WARNINGS_SHOWN);
+    if (json_get(missing, "ranks"))
+        add_line(page, "warning", "no log was read from %s", members_text(missing));
+}
+
 const char *caveats_section(const cJSON *report)
 {
     const cJSON *rival = json_get(report, "rival");
@@ -164,6 +191,7 @@ const char *caveats_section(const cJSON *report)
     if (rival && !has_verdict(report, "all-alike,unseen"))
         add_line(&page, "note", "%s came %s, and only the nodes' clocks say which was first", who_is(rival),
                  time_after_first(report, rival));
+    add_warnings(&page, report);
     if (unread > 0)
         add_line(&page, "note", "%s could not be read in full, so the first failure may be missing",
                  counted(unread, "file", "files"));
@@ -185,12 +213,6 @@ static void add_group(struct page *page, const cJSON *report, const cJSON *group
              time_after_first(report, earliest));
     add_line(page, "", "%s%s", json_get_text(earliest, "headline"),
              json_get_flag(group, "headlines_vary") ? text_format(" (%s)", who_is(earliest)) : "");
-}
-
-static void add_rest(struct page *page, int64_t count, int shown)
-{
-    if (count > shown)
-        add_line(page, "", "and %" PRId64 " more: see --json", count - shown);
 }
 
 const char *some_peers(const cJSON *report, int most)

@@ -50,6 +50,7 @@ static cJSON *describe_process(const struct process *process)
     json_add_if_known(object, "rank", process->rank);
     json_add_if_known(object, "pid", process->pid);
     json_add_text(object, "host", process->host);
+    json_add_text(object, "prefix", process->rank == JSON_UNKNOWN ? process->prefix : "");
     if (process->failure.time > 0)
         json_add(object, "time", cJSON_CreateNumber(process->failure.time));
     json_add_text(object, "cause", process->failure.cause);

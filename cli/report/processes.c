@@ -55,7 +55,8 @@ static struct process new_process(const struct log_record *record, const cJSON *
         .host = name_in(header, "host"),
         .restart = count_in(header, "restart") > 0 ? count_in(header, "restart") : 0,
         .pid = count_in(header, "pid"),
-        .rank = header ? count_in(header, "rank") : record->label,
+        .rank = header ? count_in(header, "rank") : record->rank,
+        .prefix = header ? "" : heap_share(text_format("%.*s", LONGEST_NAME, record->prefix)),
         .ranks = count_in(header, "ranks"),
         .began = time_of(header),
         .latest = time_of(header),
@@ -183,6 +184,8 @@ struct processes survey(struct log_files *files)
 
     progress_begin("reading the logs", files->size);
     for (size_t i = 0; i < files->count; i++) {
+        if (files->items[i].is_skipped)
+            continue;
         survey.first_of_file = survey.processes.count;
         files->items[i].is_read_twice = true;
         read_log(&files->items[i], visit, &survey);

@@ -25,6 +25,7 @@ struct process {
     const char *array_task;
     const char *step;
     const char *host;
+    const char *prefix; /* of its lines, if it has no header to name it */
     int64_t restart;
     int64_t launch; /* tells runs apart where there is no job */
     int64_t pid;

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PATH_ENDS ":;, \t\n\"'()<>"
+
 /* The folders whose entries are named after people. */
 static const char people_folders[] = "home,home?,home??,users,Users,user,u,people,scratch";
 
@@ -40,11 +42,25 @@ static void learn_person(const char *name, const char *home)
 
 static const char *path_part(const char *text)
 {
-    size_t length = strcspn(text, "/:;, \t\n\"'()<>");
+    size_t length = strcspn(text, "/" PATH_ENDS);
 
     while (length > 0 && text[length - 1] == '.')
         length--;
     return text_slice(text, length);
+}
+
+/* As train.py, or libfoo.so.1+0x10. A login may have a dot too, as ada.lovelace has, so only known endings count; and
+ * since ada.c may be a login, one letter counts only in a folder that is not surely one of people. */
+static bool is_file_name(const char *folder, const char *entry)
+{
+    const char *name = text_between(entry, "", "+0x");
+
+    if (text_matches(name, "*.a,*.c,*.h,*.o"))
+        return text_matches(folder, "user,scratch");
+    return text_matches(name,
+                        "*.py,*.pyc,*.pyx,*.ipynb,*.so,*.so.*,*.cc,*.cpp,*.cxx,*.hpp,*.cu,*.cuh,*.ptx,*.cubin,"
+                        "*.fatbin,*.f90,*.rs,*.jl,*.sh,*.log,*.log.*,*.out,*.err,*.txt,*.json,*.jsonl,*.yaml,"
+                        "*.yml,*.toml,*.cfg,*.conf,*.csv,*.bin,*.pt,*.pth,*.ckpt,*.safetensors,*.npy,*.onnx,*.gz");
 }
 
 /* `text` follows a slash. Returns how much of it was a folder of people and a name. */
@@ -63,6 +79,8 @@ static size_t learn_person_at(const char *text)
     const char *place = text_slice(text, (size_t)(rest - text));
     if (!*name || *name == '.' || (text_matches(name, people_folders) && !starts_with(text, "home/user/")))
         return 0;
+    if (!starts_with(folder, "home") && is_file_name(folder, name) && rest[strlen(name)] != '/')
+        return 0;
     hide_phrase(text_format("%s%s", place, name), text_format("%s%s", place, pseudonym(USER, name)));
     /* Projects have scratch folders too, and their names may be words that the report needs. */
     if (!text_equal(folder, "scratch"))
@@ -70,10 +88,45 @@ static size_t learn_person_at(const char *text)
     return strlen(place) + strlen(name);
 }
 
+/* Within an installed package, a folder called users is the package's own. So is one called user within a home. */
 static void learn_people_in(const char *text)
 {
-    for (const char *slash = strchr(text, '/'); slash; slash = strchr(slash + 1, '/'))
-        slash += learn_person_at(slash + 1);
+    const char *end_of_home_path = text;
+
+    for (const char *slash = strchr(text, '/'); slash; slash = strchr(slash + 1, '/')) {
+        const char *folder = path_part(slash + 1);
+        const char *end = slash + strcspn(slash, PATH_ENDS);
+
+        if (text_matches(folder, "site-packages,dist-packages")) {
+            slash = end - 1;
+        } else if (slash >= end_of_home_path || !text_equal(folder, "user")) {
+            size_t length = learn_person_at(slash + 1);
+
+            end_of_home_path = length > 0 && !text_equal(folder, "scratch") ? end : end_of_home_path;
+            slash += length;
+        }
+    }
+}
+
+/* A log that was skipped may be the only sign of its host. The name is cudiag-JOB-rRANK-HOST-PID.log, where the job and
+ * the rank may be absent. */
+static void learn_host_in_log_name(const char *name)
+{
+    const char *start = name + strlen("cudiag-");
+    const char *end = strstr(name, ".log");
+
+    if (!starts_with(name, "cudiag-") || !end || !(end = memrchr(start, '-', (size_t)(end - start))))
+        return;
+    for (const char *dash = start - 1; dash < end; dash = strchr(dash + 1, '-')) {
+        size_t digits = dash[1] == 'r' ? strspn(dash + 2, "0123456789") : 0;
+
+        if (digits > 0 && dash[2 + digits] == '-') {
+            start = dash + 3 + digits;
+            break;
+        }
+    }
+    if (start < end)
+        hide_host(text_slice(start, (size_t)(end - start)));
 }
 
 static bool is_strangers_name(const cJSON *text, const cJSON *parent)
@@ -112,7 +165,8 @@ static bool is_host(const cJSON *text)
 /* The pseudonym of a member that is hidden as a whole, or NULL. */
 static const char *whole_pseudonym(const cJSON *text, const cJSON *parent)
 {
-    if (is_private_argument(text, parent))
+    /* A prefix names a host, a pod or a service, and nothing says which. */
+    if (is_private_argument(text, parent) || text_equal(text->string, "prefix"))
         return pseudonym(TEXT, text->valuestring);
     if (is_strangers_name(text, parent))
         return pseudonym(PROCESS, text->valuestring);
@@ -138,6 +192,8 @@ static void learn(cJSON *text, const cJSON *parent)
     /* PBS puts its server's name in a job's id. */
     if (text_equal(text->string, "id") && json_get(parent, "logs") && strchr(value, '.'))
         hide_host(text_between(value, ".", "."));
+    if (text_equal(text->string, "file") && json_get(parent, "reason"))
+        learn_host_in_log_name(base_name(value));
     learn_people_in(value);
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "report/details.h"
 #include "report/forms.h"
+#include "report/gaps.h"
 #include "report/overview.h"
 #include "report/redact.h"
 
@@ -95,15 +96,6 @@ static struct request parse_options(int count, char **words)
     return request;
 }
 
-static int64_t count_unread(const struct log_files *files)
-{
-    int64_t count = 0;
-
-    for (size_t i = 0; i < files->count; i++)
-        count += files->items[i].may_lack_failure;
-    return count;
-}
-
 static void print_report(const struct request *request, const struct log_files *files, const struct choice *choice)
 {
     bool is_redacted = request->print != print_text && !request->keeps_names;
@@ -115,8 +107,8 @@ static void print_report(const struct request *request, const struct log_files *
     json_add_integer(draft, "format", REPORT_FORMAT);
     json_add_text(draft, "version", CUDIAG_VERSION);
     json_add(draft, "redacted", cJSON_CreateBool(is_redacted));
-    json_add_integer(draft, "unread", count_unread(files));
-    describe_job(draft, choice, files->has_folder || choice->step.count > 1);
+    describe_job(draft, choice, files->folder_count > 0 || choice->step.count > 1);
+    describe_gaps(draft, files);
     json_add(draft, "details", describe_details(details));
 
     /* Integers can be read only once they have been printed and parsed. */
@@ -154,7 +146,8 @@ static int report(int count, char **words)
         add_logs(&files, usual_folder);
     for (int i = optind; i < count; i++)
         add_logs(&files, words[i]);
-    request.wishes.one_launch = !files.has_folder;
+    warn_of_subfolders(&files);
+    request.wishes.one_launch = files.folder_count == 0;
 
     struct processes processes = survey(&files);
     struct choice choice = processes.count > 0 ? choose(processes, &request.wishes) : (struct choice){0};
@@ -166,7 +159,7 @@ static int report(int count, char **words)
                                                  : "those folders",
                            &request.wishes, processes.count);
     free(processes.items);
-    free(files.items);
+    free_logs(&files);
     return choice.first && !files.failed ? EXIT_FINE : EXIT_TROUBLE;
 }
 

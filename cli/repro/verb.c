@@ -65,7 +65,10 @@ static int repro(int count, char **words)
     struct log_file file = {.path = words[optind]};
     struct failure failure = {0};
     read_log(&file, consider, &failure);
-    if (!failure.text && !file.failed)
+    free(file.warnings);
+    if (file.may_lack_failure && (failure.text || !file.failed))
+        complain("%s could not be read in full, so its first failure may be missing", file.path);
+    else if (!failure.text && !file.failed)
         complain("%s holds no failure", file.path);
 
     bool is_written = failure.text && write_program(failure.text);

@@ -4,6 +4,8 @@
 #include "trace/forms.h"
 #include "verbs.h"
 
+#include <stdlib.h>
+
 static const char help[] =
     "Usage: cudiag trace [--summary | --perfetto] LOG\n"
     "\n"
@@ -60,12 +62,15 @@ static int trace(int count, char **words)
     struct log_file file = {.path = words[optind]};
     struct tracing tracing = {.form = form};
     read_log(&file, visit, &tracing);
+    free(file.warnings);
     if (!tracing.has_records)
         return EXIT_TROUBLE;
     arena_open();
     form->finish();
     arena_close();
-    if (!tracing.has_calls)
+    if (file.warning_count > 0)
+        complain("%s could not be read in full, so this trace may be incomplete", file.path);
+    else if (!tracing.has_calls)
         complain("%s holds no calls; run the program with CUDIAG_TRACE=1", file.path);
     return tracing.has_calls && !file.failed ? EXIT_FINE : EXIT_TROUBLE;
 }

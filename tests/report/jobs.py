@@ -119,7 +119,7 @@ class Logs:
         return outcome.stdout
 
     def title(self, *words):
-        return self.text(*words).split("\n")[0].split(", at ")[0]
+        return self.text(*words).split("\n")[0].split(", at ")[0].removesuffix(" (may be incomplete)")
 
     def json(self, *words):
         return json.loads(self.text("--json", "--no-redact", *words))

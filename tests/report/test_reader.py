@@ -1,8 +1,8 @@
 """A log that went through people's hands reads the same, and a file that is no log gets a message."""
 
-import gzip
 import itertools
 import json
+import lzma
 import random
 import subprocess
 from pathlib import Path
@@ -82,7 +82,8 @@ def test_a_line_cut_short_costs_only_itself(logs, texts):
         "cudiag: pasted.txt:3: skipped a record that is cut short\n"
         "cudiag: pasted.txt:5: skipped a record that is cut short\n",
     )
-    assert outcome.stdout == report_on(logs, "".join(texts)).stdout
+    others = [line for line in outcome.stdout.splitlines() if not line.startswith("  warning  pasted.txt:")]
+    assert others == report_on(logs, "".join(texts)).stdout.splitlines()
 
 
 def test_a_failure_cut_short_is_mentioned_in_the_report(logs, texts):
@@ -121,7 +122,7 @@ REFUSALS = {
     "1: the file is empty": "",
     "1: not a cudiag log: no line holds a record": "rank,loss\n0,0.3\n",
     "1: not a cudiag log: this is binary data": b"\x80\x02" * 100 + b"\0",
-    "1: this file is compressed: unpack it first": gzip.compress(HEADER.encode()),
+    "1: this file is compressed with xz: unpack it first": lzma.compress(HEADER.encode()),
     "1: not a cudiag log, which has each record on one line; `jq -c .` undoes pretty-printing": '{\n"type": "end"\n}',
     "1: not a cudiag log, but a program's output: the diagnostic's last line names the log": "cudiag: error[unknown]",
 }
@@ -162,6 +163,7 @@ def test_any_value_may_be_of_any_type(logs, name):
         text = ""
         for rank in range(3):
             changed = [{**header, "rank": str(rank)}, *(mutated(record, 0.05, dice) for record in records)]
+            changed.append({"type": "mark"})
             text += "".join(json.dumps(record) + "\n" for record in changed)
         outcome = report_on(logs, text, form)
         assert (outcome.status, outcome.stderr) == (0, "")

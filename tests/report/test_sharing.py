@@ -2,11 +2,12 @@
 
 import json
 import re
+import subprocess
 from html.parser import HTMLParser
 
 import pytest
 from jobs import GIB, NIGHT, UUID, call, end, failure, gpu, lost_peer, memory, write_the_night
-from support import ROOT
+from support import COMMAND, ROOT
 
 FORMS = ["--markdown", "--json", "--html"]
 
@@ -147,6 +148,29 @@ def test_a_host_with_an_ordinary_name_spoils_no_sentence(logs):
     assert "error[memory-own]: the memory is full (rank 0 on host-1)" in logs.text("--markdown")
 
 
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [
+        ("/opt/app/user/train.py:12 in train", None),
+        ("/src/user/main.c", None),
+        ("/scratch/libops.so.1+0x1a2b3c", None),
+        ("/env/site-packages/app/users/models/net.py", None),
+        ("/home/ada/app/user/models/net.py", "/home/user-N/app/user/models/net.py"),
+        ("/home/user/train.py", "/home/user-N/train.py"),
+        ("/afs/site/user/g/grace/train.py", "/afs/site/user/g/user-N/train.py"),
+        ("/user/grace.hopper", "/user/user-N"),
+        ("/users/grace.h", "/users/user-N"),
+        ("/home/grace.py", "/home/user-N"),
+        ("/user/grace.cu/train.py", "/user/user-N/train.py"),
+        ("/env/site-packages/a:/user/grace/a", "/env/site-packages/a:/user/user-N/a"),
+        ("/home/ada/a /user/grace/a", "/home/user-N/a /user/user-N/a"),
+    ],
+)
+def test_a_file_is_told_from_a_person(logs, path, shown):
+    logs.write(0, failure("unknown", evidence=[path]))
+    assert f"  evidence {shown or path}\n" in re.sub(r"user-\d", "user-N", logs.text("--markdown"))
+
+
 def with_texts(value, text):
     """Every text in `value` becomes `text`."""
     if isinstance(value, dict):
@@ -178,6 +202,29 @@ def test_text_from_a_log_stays_text(logs, text):
 
     outside_fences = re.sub(r"(?ms)^```text\n.*?^ {0,3}```+ *\n", "", outputs["--markdown"])
     assert not re.search("script|someone|`", outside_fences)
+
+
+CONTROLS = "\x85\u061c\u200e\u200f\u2028\u2029\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+
+
+def test_controls_of_direction_are_spelled_out_and_letters_are_not(logs):
+    text = f"\u05d0{CONTROLS}"
+    write_everywhere(logs, text)
+    (logs.folder / f"cudiag-{text}.log").touch()
+    outcomes = {form: logs.report("--no-redact", *form.split()) for form in ["", *FORMS]}
+    for outcome in outcomes.values():
+        assert not set(CONTROLS) & set(outcome.stdout + outcome.stderr)
+        assert "\u05d0\\xc2\\x85\\xd8\\x9c\\xe2\\x80\\x8e" in outcome.stderr
+    assert "\\xe2\\x80\\xae" in outcomes[""].stdout
+    assert json.loads(outcomes["--json"].stdout)["first"]["host"] == text
+
+
+@pytest.mark.parametrize("form", [[], ["--perfetto"]])
+def test_a_trace_spells_them_out_too(logs, form):
+    path = logs.write(0, {"type": "call", **call(f"f{CONTROLS}")}, {"type": "mark", "text": CONTROLS}, host=CONTROLS)
+    output = subprocess.check_output([COMMAND, "trace", *form, path], text=True)
+    assert re.search(r"\\xe2\\x80\\xae|\\u202e", output)
+    assert not set(CONTROLS) & set(output)
 
 
 def test_markdown_fits_github_whatever_the_log_holds(logs):

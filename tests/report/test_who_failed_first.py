@@ -8,7 +8,8 @@ def test_a_job_of_64_ranks_fits_one_screen(logs):
     write_the_night(logs)
     assert logs.text() == (
         """\
-job 4242, step 0: rank 17 on node02 failed first, at 2027-01-15 08:00:00 UTC
+job 4242, step 0: rank 17 on node02 failed first, at 2027-01-15 08:00:00 UTC (may be incomplete)
+  warning  no log was read from ranks 60-63 (4)
 
 cudiag: error[memory-neighbour]: GPU 0 is full (rank 17 on node02)
   call     cublasCreate(handle=0x7ffd5c634888) = CUBLAS_STATUS_ALLOC_FAILED
@@ -63,7 +64,7 @@ def test_between_equal_claims_the_clocks_decide_and_it_says_so(logs):
     logs.write(3, failure("memory-own", 0.3))
     logs.write(17, failure("earlier-fault"))
     assert logs.text().split("\n")[:2] == [
-        "job 4242, step 0: rank 17 on node02 failed first, at 2027-01-15 08:00:00 UTC",
+        "job 4242, step 0: rank 17 on node02 failed first, at 2027-01-15 08:00:00 UTC (may be incomplete)",
         "  note     rank 3 on node00 came 300 ms later, and only the nodes' clocks say which was first",
     ]
 
@@ -106,7 +107,7 @@ def test_when_only_followers_left_logs_it_points_to_the_rank_that_left_none(logs
     logs.write_all(range(8), lost_peer())
     logs.write_all(others(17, *range(8)), death("crash" if signal == "SIGABRT" else "killed", signal, 2))
     assert logs.text().split("\n")[:2] == [
-        "job 4242, step 0: no log shows what failed first",
+        "job 4242, step 0: no log shows what failed first (may be incomplete)",
         "  look at  the output of rank 17, which left no log",
     ]
     assert logs.json()["first"]["cause"] == "peer-failed"
@@ -127,7 +128,7 @@ def test_all_ranks_fail_alike(logs):
 def test_a_rank_counts_once_by_its_most_telling_process(logs):
     for rank in range(3):
         logs.write(rank, lost_peer(), ranks=3)
-        logs.write(rank, ranks=3)
+        logs.write(rank, end(0), ranks=3)
     worker = logs.write(1, failure("fork-after-init", 5), ranks=3)
     report = logs.json()
     assert report["details"]["log"] == worker.name
