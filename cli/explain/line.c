@@ -7,11 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-void prepare_line(struct line *line, char *text, size_t length, int64_t number)
+void prepare_line(struct line *line, const char *text, int64_t number, int64_t place)
 {
-    length = length < LONGEST_LINE ? length : LONGEST_LINE - 1;
-    text[length] = '\0';
+    size_t length = strlen(text);
+
     line->number = number;
+    line->place = place;
     line->text = text;
     for (size_t i = 0; i <= length; i++)
         line->lower[i] = (char)tolower((unsigned char)text[i]);

@@ -10,6 +10,7 @@ enum {
 
 struct line {
     int64_t number;
+    int64_t place; /* its number before the text was wrapped */
     const char *text;
     char lower[LONGEST_LINE];
 };
@@ -20,8 +21,8 @@ struct pair {
     const char *phrases;
 };
 
-/* Cuts a longer text short. */
-void prepare_line(struct line *line, char *text, size_t length, int64_t number);
+/* `text` is shorter than LONGEST_LINE. */
+void prepare_line(struct line *line, const char *text, int64_t number, int64_t place);
 
 /* Whether it has any of the phrases, which have | between them, and * for any text. */
 bool says(const struct line *line, const char *phrases);

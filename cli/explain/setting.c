@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const struct pair frameworks[] = {
-    {"PyTorch", "/torch/|torch.|/aten/|pytorch| when calling `cu"},
+    {"PyTorch", "/torch/|torch.|/aten/|pytorch|" PYTORCHS_CALL "`cu|" PYTORCHS_CALL "'cu|" PYTORCHS_CALL "cu"},
     {"JAX", "/jax/|jaxlib|jax."},
     {"TensorFlow", "tensorflow"},
     {"CuPy", "cupy"},

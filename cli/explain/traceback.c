@@ -58,7 +58,7 @@ static struct quote quote_of(const struct line *line)
 {
     struct quote quote = {.line = line->number};
 
-    text_copy(quote.text, sizeof quote.text, line->text + strspn(line->text, " \t"));
+    text_copy(quote.text, sizeof quote.text, line->text);
     return quote;
 }
 
@@ -69,6 +69,8 @@ static bool note_status(struct traceback *traceback, const struct status *status
 
     if (!status || status->value == 0)
         return false;
+    if (traceback->status_count == 0)
+        traceback->status_place = line->place;
     while (place < traceback->status_count && traceback->statuses[place].status != status)
         place++;
     if (place == traceback->status_count && place < MOST_STATUSES) {
@@ -94,8 +96,8 @@ static void note_clue(struct traceback *traceback, const char *cause, enum stand
 
 static void note_call(struct traceback *traceback, const char *name, const struct line *line)
 {
-    int64_t status_line = traceback->status_count ? traceback->statuses[0].quote.line : line->number;
-    bool is_nearer = !traceback->call || line->number - status_line < llabs(traceback->call_line - status_line);
+    int64_t status_place = traceback->status_count ? traceback->status_place : line->place;
+    bool is_nearer = !traceback->call || line->place - status_place < llabs(traceback->call_place - status_place);
     char versioned[2 * LONGEST_WORD];
     bool per_thread;
 
@@ -105,13 +107,13 @@ static void note_call(struct traceback *traceback, const char *name, const struc
     function = function ? function : api_find(name, &per_thread);
     if (function && is_nearer) {
         traceback->call = function;
-        traceback->call_line = line->number;
+        traceback->call_place = line->place;
     }
 }
 
 enum function failing_call(const struct traceback *traceback)
 {
-    bool is_near = traceback->status_count && llabs(traceback->call_line - traceback->statuses[0].quote.line) <= NEAR;
+    bool is_near = traceback->status_count && llabs(traceback->call_place - traceback->status_place) <= NEAR;
 
     return is_near ? traceback->call : NO_FUNCTION;
 }
@@ -172,7 +174,7 @@ static const struct status *status_of_call(const struct traceback *traceback, co
 {
     static const char *const phrases[] = {"failed: ", "failed with ", "returned ", "status ", "code ", "code="};
 
-    for (size_t i = 0; traceback->call_line == line->number && i < COUNT(phrases); i++) {
+    for (size_t i = 0; traceback->call_place == line->place && i < COUNT(phrases); i++) {
         const char *number = number_after(line, phrases[i]);
 
         if (number)
@@ -191,17 +193,69 @@ static void read_clues(struct traceback *traceback, const struct line *line)
         note_clue(traceback, "memory-request", SHOWN, line);
 }
 
-const char *read_traceback_line(char *text, size_t length, int64_t number, void *context)
+void read_traceback_line(struct traceback *traceback, const char *text, int64_t number, int64_t place)
 {
-    struct traceback *traceback = context;
     struct line line;
 
     traceback->line_count = number;
-    prepare_line(&line, text, length, number);
+    prepare_line(&line, text, number, place);
     if (!read_words(traceback, &line) &&
         !(says(&line, about_cuda) && note_status(traceback, spelled_status(&line), &line)))
         note_status(traceback, status_of_call(traceback, &line), &line);
     read_clues(traceback, &line);
     read_setting(&traceback->setting, &line);
-    return NULL;
+}
+
+static bool is_known_name(const char *text)
+{
+    char word[LONGEST_WORD];
+    char versioned[2 * LONGEST_WORD];
+    bool per_thread;
+
+    respell(word, text);
+    snprintf(versioned, sizeof versioned, "%s_v2", word);
+    return text_matches(word, "cu*,CU*,nccl*,nv*,NV*") &&
+           (api_find(word, &per_thread) || api_find(versioned, &per_thread) || status_named(word));
+}
+
+static bool has_whole_words(const char *phrases, const char *words)
+{
+    for (const char *found = phrases; (found = strcasestr(found, words)); found++) {
+        if ((found == phrases || !isalnum((unsigned char)found[-1])) && !isalnum((unsigned char)found[strlen(words)]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_known_phrase(const char *words)
+{
+    for (size_t i = 0; i < COUNT(spellings); i++) {
+        if (has_whole_words(spellings[i].phrases, words))
+            return true;
+    }
+    for (size_t i = 0; i < COUNT(clues); i++) {
+        if (has_whole_words(clues[i].pair.phrases, words))
+            return true;
+    }
+    return has_whole_words(PYTORCHS_CALL, words);
+}
+
+const char *known_separator(const char *before, const char *after)
+{
+    const char *last = before + strlen(before);
+    int length = (int)strspn(after, LETTERS);
+    char glued[LONGEST_WORD];
+    char spaced[LONGEST_WORD];
+
+    while (last > before && strchr(LETTERS, last[-1]))
+        last--;
+    if (!*last || length == 0)
+        return NULL;
+    snprintf(glued, sizeof glued, "%s%.*s", last, length, after);
+    snprintf(spaced, sizeof spaced, "%s %.*s", last, length, after);
+    if (is_known_name(glued))
+        return "";
+    if (!islower((unsigned char)*after))
+        return NULL;
+    return is_in_known_phrase(spaced) ? " " : is_in_known_phrase(glued) ? "" : NULL;
 }

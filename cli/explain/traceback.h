@@ -38,14 +38,19 @@ struct traceback {
         struct quote quote;
     } statuses[MOST_STATUSES]; /* as they came */
     enum function call;        /* the one named nearest to the first status */
-    int64_t call_line;
+    int64_t call_place;
+    int64_t status_place; /* of the first */
     struct setting setting;
     int clue_count;
     struct clue clues[MOST_CLUES];
 };
 
-/* A `line_visitor` whose context is a traceback. */
-const char *read_traceback_line(char *line, size_t length, int64_t number, void *context);
+/* The line is as `prepare_line` takes it. */
+void read_traceback_line(struct traceback *traceback, const char *text, int64_t number, int64_t place);
+
+/* "" or " " if the end of one line and the start of the next make a known name or phrase with that between them, and
+ * otherwise NULL. */
+const char *known_separator(const char *before, const char *after);
 
 /* NO_FUNCTION unless a call was named near enough to the first status to be the one that returned it. */
 enum function failing_call(const struct traceback *traceback);

@@ -2,6 +2,9 @@
 #include "base/text.h"
 #include "explain/answer.h"
 #include "explain/manual.h"
+#include "explain/markup.h"
+#include "explain/unwrap.h"
+#include "heap.h"
 #include "logs/lines.h"
 #include "verbs.h"
 
@@ -39,8 +42,10 @@ static int explain_input(bool was_asked_for)
 {
     struct traceback traceback = {0};
     int64_t line = 1;
-    const char *problem = read_lines(STDIN_FILENO, -1, read_traceback_line, &traceback, &line);
+    struct unwrapper *unwrapper = unwrapper_open(&traceback);
+    const char *problem = read_lines(STDIN_FILENO, -1, unwrap_line, unwrapper, &line);
 
+    unwrapper_close(unwrapper);
     if (problem)
         complain("-:%" PRId64 ": %s", line, problem);
     return traceback.line_count == 0 && !was_asked_for && !problem ? list_causes() : answer(&traceback);
@@ -49,10 +54,16 @@ static int explain_input(bool was_asked_for)
 static int explain_message(char *message)
 {
     struct traceback traceback = {0};
+    struct unwrapper *unwrapper = unwrapper_open(&traceback);
     int64_t number = 0;
 
-    for (char *line; (line = strsep(&message, "\n"));)
-        read_traceback_line(line, strlen(line), ++number, &traceback);
+    for (char *line; (line = strsep(&message, "\n"));) {
+        number++;
+        for (char *part; (part = strsep(&line, "\r"));)
+            if (*part)
+                unwrap_line(part, strlen(part), number, unwrapper);
+    }
+    unwrapper_close(unwrapper);
     return answer(&traceback);
 }
 
@@ -86,8 +97,6 @@ static _Noreturn void refuse_word(const char *word)
 
     if (is_number(word))
         usage_error("each library has its own numbers, so name one, as in: cudiag explain cuda %s", word);
-    if (access(word, F_OK) == 0)
-        usage_error("it reads a file from stdin: cudiag explain < %s", word);
     for (const char *id = NULL; (id = manual_next(id));)
         consider_name(&suggestion, id);
     suggest_status(&suggestion);
@@ -95,16 +104,35 @@ static _Noreturn void refuse_word(const char *word)
                 did_you_mean(&suggestion, "cudiag explain --list lists the causes"));
 }
 
-static int explain_word(char *word)
+/* A name that was copied brings the quotes and the punctuation around it. */
+static const char *bare_word(const char *typed)
 {
+    static const char around[] = " \t\r\n`'\"*>.,:;";
+    char *word = heap_copy(typed, strlen(typed));
+    size_t length = remove_markup(word);
+
+    while (length > 0 && strchr(around, word[length - 1]))
+        word[--length] = '\0';
+
+    size_t skipped = strspn(word, around);
+    const char *bare = text_slice(word + skipped, length - skipped);
+    free(word);
+    return bare;
+}
+
+static int explain_word(char *typed)
+{
+    const char *word = bare_word(typed);
     const char *id = text_matches(word, "*error[*]*,*warning[*]*,[*]") ? text_between(word, "[", "]") : word;
 
     if (manual_section(id))
         print("%s: %s", id, manual_section(id));
     else if (status_named(word))
         answer_status(status_named(word));
-    else if (strchr(word, ' '))
-        return explain_message(word);
+    else if (strpbrk(word, " \n"))
+        return explain_message(typed);
+    else if (access(typed, F_OK) == 0)
+        usage_error("it reads a file from stdin: cudiag explain < %s", typed);
     else
         refuse_word(id);
     return EXIT_FINE;
@@ -116,9 +144,9 @@ static int explain_words(int count, char **words)
         return isatty(STDIN_FILENO) ? list_causes() : explain_input(false);
     if (count == 1)
         return text_equal(words[0], "-") ? explain_input(true) : explain_word(words[0]);
-    if (count > 2 || !is_number(words[1]))
+    if (count > 2 || !is_number(bare_word(words[1])))
         usage_error("it takes one id or status, or a library and a number; put a message in quotes");
-    return explain_number(words[0], words[1]);
+    return explain_number(bare_word(words[0]), bare_word(words[1]));
 }
 
 static int explain(int count, char **words)
