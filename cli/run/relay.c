@@ -21,14 +21,21 @@ enum {
 
 #define BETWEEN_RETRIES (SECOND / 100)
 
+enum source {
+    FROM_OUTSIDE,
+    FROM_DESCENDANT, /* of the command, or the command itself */
+    FROM_ORPHAN      /* a process of the job that has lost its parents */
+};
+
 static struct arrival {
     siginfo_t signal;
     int64_t due_at;
-    bool is_from_job;
+    enum source source;
     bool is_cancelled;
     bool reached[WITNESS_PLACES];
 } queue[QUEUE_LENGTH];
 static int queue_length;
+static int64_t last_broadcast_at[NSIG];
 
 static pid_t command;
 static bool command_has_ended; /* its pid may then be another's */
@@ -61,20 +68,19 @@ static bool descends_from_command(pid_t pid)
 }
 
 /* A sender may have gone by now, as /bin/kill has. It then left a note, but only one for a burst. */
-static bool is_from_job(const siginfo_t *signal)
+static enum source source_of(const siginfo_t *signal)
 {
-    static pid_t last_sender_in_job;
+    static pid_t last_descendant;
     pid_t sender = sender_of(signal);
+    bool was_noted = watch_claim_signal_from_job(signal->si_signo);
 
     if (sender <= 0 || sender == first_parent)
-        return false;
-
-    bool was_noted = watch_claim_signal_from_job(signal->si_signo);
-    if (!was_noted && !descends_from_command(sender) &&
-        !(sender == last_sender_in_job && process_state(sender).is_dead))
-        return false;
-    last_sender_in_job = sender;
-    return true;
+        return FROM_OUTSIDE;
+    if (descends_from_command(sender) || ((was_noted || sender == last_descendant) && process_state(sender).is_dead)) {
+        last_descendant = sender;
+        return FROM_DESCENDANT;
+    }
+    return was_noted ? FROM_ORPHAN : FROM_OUTSIDE;
 }
 
 /* Neither sigqueue nor tgkill can signal a group. */
@@ -102,7 +108,7 @@ static bool take_arrivals(int64_t patience)
             sigdelset(&wanted, signal.si_signo);
         if (!is_our_own(&signal))
             queue[queue_length++] = (struct arrival){
-                .signal = signal, .due_at = clock_now(CLOCK_MONOTONIC) + delay, .is_from_job = is_from_job(&signal)};
+                .signal = signal, .due_at = clock_now(CLOCK_MONOTONIC) + delay, .source = source_of(&signal)};
     }
     return any_came;
 }
@@ -142,6 +148,7 @@ static void match_with(enum witness_place place)
         if (signal < SIGRTMIN && !is_broadcast(arrival) && signal_take(signal, 0))
             watch_claim_signal_from_job(signal);
         arrival->reached[place] = true;
+        last_broadcast_at[signal] = clock_now(CLOCK_MONOTONIC);
         cancel_overtaken(arrival);
         /* Only a command that has left our group makes it matter whether the other witness gets it too. */
         if (place == OUTSIDE_OUR_GROUP || !job_has_left_group(command))
@@ -159,11 +166,20 @@ static bool send_to(pid_t recipient, siginfo_t *signal)
     return true;
 }
 
+/* Our parent may be the user's shell, which must never get what the job meant for its own group. */
+static bool is_surely_for_us_alone(const struct arrival *arrival)
+{
+    int signal = arrival->signal.si_signo;
+    bool may_be_repeat = signal < SIGRTMIN && last_broadcast_at[signal] > arrival->due_at - 2 * SPREAD_OF_A_BROADCAST;
+
+    return !may_be_broadcast(&arrival->signal) || (witness_is_answering(IN_OUR_GROUP) && !may_be_repeat);
+}
+
 static bool deliver(struct arrival *arrival)
 {
     siginfo_t *signal = &arrival->signal;
 
-    if (!arrival->is_from_job)
+    if (arrival->source == FROM_OUTSIDE)
         watch_note_signal(signal->si_signo, is_broadcast(arrival) ? EVERY_PROCESS : command);
     if (is_broadcast(arrival)) {
         if (!arrival->reached[OUTSIDE_OUR_GROUP] && !command_has_ended && job_has_left_group(command))
@@ -171,8 +187,8 @@ static bool deliver(struct arrival *arrival)
         return true;
     }
     /* The job knows us as the command's parent. In a container it knows us as process 1, which the command would be. */
-    if (arrival->is_from_job && first_parent > 0)
-        return getppid() != first_parent || send_to(first_parent, signal);
+    if (arrival->source == FROM_DESCENDANT && first_parent > 0)
+        return getppid() != first_parent || !is_surely_for_us_alone(arrival) || send_to(first_parent, signal);
     return command_has_ended || send_to(command, signal);
 }
 

@@ -188,6 +188,11 @@ void witnesses_ask(void)
     ask(&witnesses[OUTSIDE_OUR_GROUP]);
 }
 
+bool witness_is_answering(enum witness_place place)
+{
+    return witnesses[place].pid > 0 && !witnesses[place].owes_answer;
+}
+
 bool witness_claim(enum witness_place place, int signal)
 {
     if (witnesses[place].unclaimed[signal] == 0)

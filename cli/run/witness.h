@@ -22,6 +22,8 @@ void witnesses_dismiss(void);
 /* Learns what they have been sent since they were last asked. */
 void witnesses_ask(void);
 
+bool witness_is_answering(enum witness_place place);
+
 /* Whether this witness got the signal. Each time that it got it answers for one of ours. */
 bool witness_claim(enum witness_place place, int signal);
 

@@ -28,7 +28,7 @@ def tell(job, line):
 
 
 def next_stop(job):
-    event = os.waitid(os.P_PID, job.pid, os.WSTOPPED | os.WEXITED)
+    event = os.waitid(os.P_PID, job.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
     assert event.si_code == os.CLD_STOPPED
     return event.si_status
 

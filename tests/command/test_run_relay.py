@@ -95,7 +95,6 @@ def test_signal_to_each_process_whose_command_line_matches_arrives_once(cudiag, 
     """As pkill -f does, but only among the job's own processes."""
     job = cudiag.start(listener)
     job.ready()
-    wait_until(lambda: sum("cudiag\0run" in Path(f"/proc/{pid}/cmdline").read_text() for pid in processes_of(job)) == 1)
     with all_at_once(job):
         for pid in processes_of(job):
             if pattern in Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " "):
@@ -178,10 +177,19 @@ def test_signal_from_the_job_to_its_parent_reaches_that_parent_once(cudiag, pref
     assert outcome.stdout.splitlines() == ["status 0", *expected]
 
 
+IN_A_GROUP_OF_ITS_OWN = [sys.executable, "-c", "import os, sys; os.setpgrp(); os.execvp(sys.argv[1], sys.argv[1:])"]
+
+
+def test_burst_from_the_job_to_its_own_group_spares_the_parent(cudiag, prefix):
+    script = "trap '' USR1; for n in {1..2000}; do kill -USR1 0; done"
+    job = cudiag.spawn([sys.executable, "-c", PARENT, *IN_A_GROUP_OF_ITS_OWN, *prefix, "bash", "-c", script])
+    assert job.outcome().stdout == "status 0\n"
+
+
 def test_value_reaches_the_parent_through_two_runs(cudiag, listener):
     """The shell becomes the listener, so the listener is the parent."""
-    send = "import ctypes, os; input(); ctypes.CDLL(None).sigqueue(os.getppid(), 40, 7); print(os.getpid())"
-    run = f"{COMMAND} run {COMMAND} run {sys.executable} -c '{send}'"
+    send = "import ctypes, os; input(); ctypes.CDLL(None).sigqueue(os.getppid(), 40, 7); print(os.getpid()); input()"
+    run = f"{COMMAND} run {COMMAND} run {sys.executable} -uc '{send}'"
     job = cudiag.spawn(["sh", "-c", f"exec 3<&0; {run} <&3 >sender & exec {listener}"])
     job.ready()
     print(file=job.stdin, flush=True)
