@@ -212,7 +212,8 @@ void *hook_resolve(int hook, void *lazy_target, bool deep)
     return target ? target : (void *)hooks[hook].through_our_slot;
 }
 
-/* Hazard: dlerror allocates. It is asked only about a load that seems to have failed, and never in a signal handler. */
+/* Hazard: dlerror allocates. It is asked only about a CUDA load that seems to have failed, and never in a signal
+ * handler. */
 static long look_at_ending(int hook, struct frame *frame)
 {
     bool had_to_be_safe = must_be_signal_safe;

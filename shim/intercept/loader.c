@@ -118,7 +118,7 @@ void loader_settle_at_end(void)
         return;
     if (scan_has_found(notes->load.name))
         loads_supersede(notes->load.name);
-    else
+    else if (is_cuda_library(notes->load.name) || notes->load.inside_call)
         loader_settle();
 }
 

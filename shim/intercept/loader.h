@@ -14,7 +14,7 @@ void loader_note(const char *name, int flags, bool is_lookup, uint64_t caller);
 /* Takes whatever dlerror has to say, and acts on the outcome of the noted call. */
 void loader_settle(void);
 
-/* The same, but it asks dlerror only if this process's last load has brought no object. */
+/* The same, but it asks dlerror only if the last load was of CUDA's, or by CUDA, and has brought no object. */
 void loader_settle_at_end(void);
 
 /* Drops what our own work has left for dlerror. */

@@ -1,0 +1,79 @@
+/* Carries out its arguments in order, and then prints what the kernel knows of it. It links no CUDA library. */
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Root may lock any amount. */
+static int limit_locking(rlim_t bytes)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[2] = {0};
+
+    return syscall(SYS_capset, &header, none) || setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){bytes, bytes});
+}
+
+static int leave_address_space(rlim_t bytes)
+{
+    FILE *file = fopen("/proc/self/statm", "r");
+    char pages[32];
+
+    if (!file || !fgets(pages, sizeof pages, file))
+        return -1;
+    fclose(file);
+    bytes += strtoul(pages, NULL, 10) * getpagesize();
+    return setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes});
+}
+
+static int allocate_on_device(size_t bytes)
+{
+    void *runtime = dlopen("libcudart.so.12", RTLD_NOW);
+    int (*allocate)(void **memory, size_t bytes) = runtime ? dlsym(runtime, "cudaMalloc") : NULL;
+    void *memory;
+
+    return allocate ? allocate(&memory, bytes) : -1;
+}
+
+/* A number after = is in MiB, but for mlockall's flags. */
+static int carry_out(const char *step)
+{
+    size_t number = strchr(step, '=') ? strtoul(strchr(step, '=') + 1, NULL, 10) : 0;
+
+    if (strstr(step, "limit-locking="))
+        return limit_locking(number << 20);
+    if (strstr(step, "leave="))
+        return leave_address_space(number << 20);
+    if (strstr(step, "mlockall="))
+        return mlockall((int)number) ? errno : 0;
+    if (strstr(step, "map="))
+        return mmap(NULL, number << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
+    if (strstr(step, "allocate="))
+        return allocate_on_device(number << 20);
+    return !dlopen(step, RTLD_NOW) && dlerror();
+}
+
+int main(int count, char **words)
+{
+    char line[256];
+    int descriptors = 0;
+
+    for (int i = 1; i < count; i++)
+        printf("%s: %d\n", words[i], carry_out(words[i]));
+
+    DIR *listing = opendir("/proc/self/fd");
+    while (listing && readdir(listing))
+        descriptors++;
+    printf("Descriptors: %d\n", descriptors);
+
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status))
+        fputs(line, stdout);
+    return 3;
+}
