@@ -23,6 +23,10 @@ def end_in_handler(tmp_path_factory):
     return build(tmp_path_factory.mktemp("endings"), "end_in_handler")
 
 
+def test_the_program_notices_a_call_to_cuda(simulate, end_in_handler):
+    assert "CUDA" in simulate.run([end_in_handler, "nothing", "handler", "ask-cuda"], shim=None).stdout
+
+
 @pytest.mark.parametrize("ending", ENDINGS)
 @pytest.mark.parametrize("before", ["other-load", "cuda-load", "lookup", "cuda-load,read-error", "unwinder,refusal"])
 def test_an_end_in_a_handler_calls_nothing_unsafe(simulate, end_in_handler, before, ending):

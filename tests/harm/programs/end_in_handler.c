@@ -75,6 +75,8 @@ static void end(int signal)
 {
     (void)signal;
     is_watching = true;
+    if (is(ending, "ask-cuda"))
+        cudaGetDeviceCount(&(int){0});
     if (is(ending, "_Exit"))
         _Exit(STATUS);
     if (is(ending, "abort"))
