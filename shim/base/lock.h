@@ -17,6 +17,7 @@
  *
  * The loader's locks can't be given a bound. A scan waits for them only where the program's own call has just done so.
  * Nothing from the table of objects down calls malloc, the loader or CUDA while it owns its lock.
+ * backtrace may wait for the loader under the lock of the recent stacks, which is why no thread waits for that one.
  *
  * fork goes against the order, since an allocator's handler may lock first. So our handler keeps no lock across the
  * fork, and the child resets them all. */

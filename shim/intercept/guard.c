@@ -1,6 +1,7 @@
 #include "intercept/guard.h"
 
 #include "base/arena.h"
+#include "base/signals.h"
 #include "intercept/loader.h"
 
 #include <errno.h>
@@ -27,4 +28,23 @@ void guard_leave(struct guard guard)
     pthread_setcancelstate(guard.cancel_state, NULL);
     float_state_swap(guard.floats);
     errno = guard.program_errno;
+}
+
+/* Hazard: dlerror allocates. It is asked only about a CUDA load that seems to have failed, and never in a handler. */
+struct guard guard_enter_at_end(bool in_handler)
+{
+    int program_errno = errno;
+
+    must_be_signal_safe = in_handler || may_be_in_signal_handler();
+    loader_settle_at_end();
+    loader_pause(true);
+    errno = program_errno;
+    return guard_enter();
+}
+
+void guard_leave_at_end(struct guard guard)
+{
+    guard_leave(guard);
+    loader_pause(false);
+    must_be_signal_safe = false;
 }

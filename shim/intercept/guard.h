@@ -19,6 +19,17 @@ struct guard {
 struct guard guard_enter(void);
 void guard_leave(struct guard guard);
 
+/* The same, under a function that a signal handler may call. `in_handler` says to suppose that one has. */
+struct guard guard_enter_at_end(bool in_handler);
+void guard_leave_at_end(struct guard guard);
+
+#define GUARDED_AT_END(in_handler, work)                        \
+    do {                                                        \
+        struct guard entered_ = guard_enter_at_end(in_handler); \
+        work;                                                   \
+        guard_leave_at_end(entered_);                           \
+    } while (0)
+
 #define GUARDED(work)                          \
     do {                                       \
         struct guard entered_ = guard_enter(); \

@@ -2,7 +2,6 @@
 
 #include "api/libraries.h"
 #include "base/settings.h"
-#include "base/signals.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "base/unloading.h"
@@ -149,6 +148,14 @@ static long on_abort(struct frame *frame)
     return THUNK_JUMP;
 }
 
+/* libc allocates to print an assertion, so dlerror is as safe here. It may be `assert(handle)` that has failed. */
+static long on_failed_assertion(struct frame *frame)
+{
+    if (has_noticed_cuda() && is_own_process())
+        loader_settle();
+    return on_abort(frame);
+}
+
 static long on_exec(struct frame *frame)
 {
     (void)frame;
@@ -212,28 +219,10 @@ void *hook_resolve(int hook, void *lazy_target, bool deep)
     return target ? target : (void *)hooks[hook].through_our_slot;
 }
 
-/* Hazard: dlerror allocates. It is asked only about a CUDA load that seems to have failed, and never in a signal
- * handler. */
-static long look_at_ending(int hook, struct frame *frame)
-{
-    bool had_to_be_safe = must_be_signal_safe;
-
-    must_be_signal_safe = had_to_be_safe || may_be_in_signal_handler();
-    if (is_own_process())
-        loader_settle_at_end();
-
-    bool was_paused = loader_pause(true);
-    long next = hooks[hook].look(frame);
-    loader_pause(was_paused);
-    must_be_signal_safe = had_to_be_safe;
-    return next;
-}
-
 long hook_enter(int hook, struct frame *frame)
 {
     int program_errno = errno;
-    bool is_ending = hook >= HOOK__exit && hook < HOOK_kill && has_noticed_cuda();
-    long next = is_ending ? look_at_ending(hook, frame) : hooks[hook].look(frame);
+    long next = hooks[hook].look(frame);
 
     if (hook != HOOK_dlerror && hook < HOOK_wait)
         errno = program_errno;

@@ -36,10 +36,12 @@ void notice_end(struct ending ending)
 {
     if (!has_own_record())
         return;
-    if (!in_shim && has_room_on_stack())
+    if (in_shim || !has_room_on_stack())
+        tell_end_briefly(ending);
+    else if (ending.orderly)
         GUARDED(tell_end(ending));
     else
-        tell_end_briefly(ending);
+        GUARDED_AT_END(ending.signal != 0, tell_end(ending));
 }
 
 /* A handler that passes a crash on does so with its signal blocked. Any other that is blocked may be meant for sigwait.
@@ -75,7 +77,7 @@ void notice_exec(void)
         return;
     region->exec_epoch = ++region->epoch;
     if (region->trace_used && has_room_on_stack())
-        GUARDED(trace_flush());
+        GUARDED_AT_END(false, trace_flush());
 }
 
 static void at_exit(int status, void *unused)

@@ -128,12 +128,9 @@ void loader_discard_error(void)
         dlerror();
 }
 
-bool loader_pause(bool pause)
+void loader_pause(bool pause)
 {
-    bool was_paused = is_paused;
-
     is_paused = pause;
-    return was_paused;
 }
 
 void loader_after_fork(void)

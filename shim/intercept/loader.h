@@ -20,8 +20,8 @@ void loader_settle_at_end(void);
 /* Drops what our own work has left for dlerror. */
 void loader_discard_error(void);
 
-/* None of those three calls dlerror while the thread is paused, or must be signal-safe. This returns whether it was. */
-bool loader_pause(bool pause);
+/* None of those three calls dlerror while the thread is paused, or must be signal-safe. */
+void loader_pause(bool pause);
 
 void loader_after_fork(void);
 

@@ -10,7 +10,15 @@ from support import COMMAND, SIMULATED, compile_c
 
 PROGRAMS = Path(__file__).parent / "programs"
 RUNTIME = SIMULATED / "libcudart.so.12"
-ENDINGS = {"_exit": 3, "_Exit": 3, "quick_exit": 3, "abort": -signal.SIGABRT, "exec": 1}
+ENDINGS = {
+    "_exit": 3,
+    "_Exit": 3,
+    "quick_exit": 3,
+    "abort": -signal.SIGABRT,
+    "exec": 1,
+    "raise": -signal.SIGTERM,
+    "kill": -signal.SIGTERM,
+}
 
 
 def build(folder, name):
@@ -53,8 +61,9 @@ def test_a_failure_is_still_explained_from_a_handler(simulate, end_in_handler, b
     assert outcome.told == simulate.run([end_in_handler, before, "main", "_exit"], **variables).told
 
 
-def test_a_load_whose_error_was_never_read_is_explained_at_an_abort_outside_a_handler(simulate, end_in_handler):
-    outcome = simulate.run([end_in_handler, "cuda-load", "main", "abort"])
+@pytest.mark.parametrize(("place", "ending"), [("main", "abort"), ("handler", "assert")])
+def test_a_load_whose_error_was_never_read_is_explained_where_that_is_safe(simulate, end_in_handler, place, ending):
+    outcome = simulate.run([end_in_handler, "cuda-load", place, ending])
 
     assert "libcudnn.so.7" in outcome.stderr
     assert "malloc" in outcome.stdout, "the program must be able to see what dlerror does"

@@ -1,5 +1,6 @@
 /* Arguments: what has gone before, where the program ends, and with which function. From then on it prints the name of
  * each function that is called and is not async-signal-safe. */
+#include <assert.h>
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -71,9 +72,8 @@ static bool is(const char *word, const char *wanted)
     return strcmp(word, wanted) == 0;
 }
 
-static void end(int signal)
+static void end(int received)
 {
-    (void)signal;
     is_watching = true;
     if (is(ending, "ask-cuda"))
         cudaGetDeviceCount(&(int){0});
@@ -83,6 +83,18 @@ static void end(int signal)
         abort();
     if (is(ending, "quick_exit"))
         quick_exit(STATUS);
+    if (is(ending, "raise") || is(ending, "kill")) {
+        sigset_t none;
+
+        sigemptyset(&none);
+        sigaction(received, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        if (is(ending, "raise"))
+            raise(received);
+        kill(getpid(), received);
+    }
+    if (is(ending, "assert"))
+        assert(!ending);
     if (is(ending, "exec"))
         execv("/bin/false", (char *[]){"false", NULL});
     if (is(ending, "kill-and-wait")) {
