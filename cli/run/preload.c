@@ -1,10 +1,10 @@
 #include "run/preload.h"
 
+#include "base/elf.h"
 #include "base/text.h"
 #include "places.h"
 #include "verbs.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -63,20 +63,18 @@ static const char *privileges_of(const char *path)
     return gives_capabilities(path) ? "has file capabilities" : NULL;
 }
 
-static const char *obstacle_in(int file, const char *path)
+static const char *obstacle_in(const struct elf *elf, const char *path)
 {
-    Elf64_Ehdr header;
     Elf64_Phdr segment;
 
-    if (pread(file, &header, sizeof header, 0) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    if (!elf_is_valid(elf))
         return NULL;
     if (privileges_of(path))
         return privileges_of(path);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64)
+    if (!elf_is_64_bit(elf))
         return "is a 32-bit program";
-    for (int i = 0; i < header.e_phnum; i++) {
-        if (pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) != sizeof segment ||
-            segment.p_type == PT_INTERP)
+    for (int i = 0; i < elf->header.e_phnum; i++) {
+        if (!elf_segment(elf, i, &segment) || segment.p_type == PT_INTERP)
             return NULL;
     }
     return starts_with(base_name(path), "ld-") ? NULL : "is statically linked";
@@ -106,7 +104,9 @@ void preload_check_program(const char *name)
         file = open_program(path = text_slice(start, strcspn(start, " \t\r\n")));
     }
 
-    const char *obstacle = file >= 0 ? obstacle_in(file, path) : privileges_of(path);
+    struct elf elf = file >= 0 ? elf_map(path) : (struct elf){0};
+    const char *obstacle = file >= 0 ? obstacle_in(&elf, path) : privileges_of(path);
+    elf_unmap(&elf);
     if (file >= 0)
         close(file);
     if (obstacle)

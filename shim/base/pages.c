@@ -19,16 +19,16 @@ struct slab {
 /* Hazard: after mlockall(MCL_FUTURE) a new mapping is filled in, locked, and counted against `ulimit -l`. One that
  * grows keeps its own state, so a single page is mapped, unlocked and then grown. Only locked pages refuse
  * MADV_DONTNEED. */
-static void *map_unlocked(size_t size, int flags, int descriptor, int64_t offset)
+static void *map_unlocked(size_t size, int protection, int flags, int descriptor, int64_t offset)
 {
     const size_t page_size = getauxval(AT_PAGESZ);
-    void *first = mmap(NULL, page_size, PROT_READ | PROT_WRITE, flags, descriptor, offset);
+    void *first = mmap(NULL, page_size, protection, flags, descriptor, offset);
 
     if (first == MAP_FAILED)
         return MAP_FAILED;
     if (madvise(first, page_size, MADV_DONTNEED) == 0 || errno != EINVAL || munlock(first, page_size) != 0) {
         munmap(first, page_size);
-        return mmap(NULL, size, PROT_READ | PROT_WRITE, flags, descriptor, offset);
+        return mmap(NULL, size, protection, flags, descriptor, offset);
     }
 
     void *whole = mremap(first, page_size, size, MREMAP_MAYMOVE);
@@ -37,10 +37,10 @@ static void *map_unlocked(size_t size, int flags, int descriptor, int64_t offset
     return whole;
 }
 
-static void *map(size_t size, int flags, int descriptor, int64_t offset)
+static void *map(size_t size, int protection, int flags, int descriptor, int64_t offset)
 {
     int program_errno = errno;
-    void *pages = map_unlocked(size, flags, descriptor, offset);
+    void *pages = map_unlocked(size, protection, flags, descriptor, offset);
 
     errno = program_errno;
     return pages == MAP_FAILED ? NULL : pages;
@@ -48,12 +48,17 @@ static void *map(size_t size, int flags, int descriptor, int64_t offset)
 
 void *pages_map(size_t size)
 {
-    return map(size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 void *pages_map_file(size_t size, int descriptor, int64_t offset)
 {
-    return map(size, MAP_SHARED, descriptor, offset);
+    return map(size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, offset);
+}
+
+const void *pages_map_for_reading(size_t size, int descriptor)
+{
+    return map(size, PROT_READ, MAP_PRIVATE, descriptor, 0);
 }
 
 void pages_unmap(void *pages, size_t size)

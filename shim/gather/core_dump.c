@@ -1,9 +1,9 @@
 #include "gather/core_dump.h"
 
 #include "api/api.h"
+#include "base/elf.h"
 #include "base/text.h"
 
-#include <elf.h>
 #include <string.h>
 
 /* Each table of blocks, warps or threads names the row that it belongs to: sh_link is the section, sh_info the row. */
@@ -43,19 +43,12 @@ struct warp_row {
     uint32_t has_error_address;
 };
 
-struct thread_row {
+struct thelf_row {
     uint64_t address;
     uint64_t physical_address;
     uint32_t lane;
     uint32_t index[3];
     uint32_t exception;
-};
-
-struct elf {
-    const char *bytes;
-    size_t size;
-    uint64_t sections_at;
-    uint64_t section_count;
 };
 
 /* The numbers are those of CUDBGException_t. */
@@ -71,88 +64,20 @@ static int status_of_exception(uint32_t exception)
     return exception < COUNT(statuses) && statuses[exception] ? statuses[exception] : CUDA_ERROR_LAUNCH_FAILED;
 }
 
-static bool read_at(const struct elf *elf, uint64_t offset, void *value, size_t size)
-{
-    if (offset > elf->size || size > elf->size - offset)
-        return false;
-    memcpy(value, elf->bytes + offset, size);
-    return true;
-}
-
-/* SHT_NULL for one that is not all in the file. */
-static Elf64_Shdr section_number(const struct elf *elf, uint64_t index)
-{
-    Elf64_Shdr section;
-
-    if (index >= elf->section_count ||
-        !read_at(elf, elf->sections_at + index * sizeof section, &section, sizeof section) ||
-        section.sh_offset > elf->size || section.sh_size > elf->size - section.sh_offset)
-        return (Elf64_Shdr){.sh_type = SHT_NULL};
-    return section;
-}
-
-/* Every GPU thread has sections of its own, so there may be more than the header can count. */
-static struct elf open_elf(const char *bytes, size_t size)
-{
-    struct elf elf = {bytes, size, 0, 0};
-    Elf64_Ehdr header;
-    Elf64_Shdr first;
-
-    if (!read_at(&elf, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        !read_at(&elf, header.e_shoff, &first, sizeof first))
-        return elf;
-    elf.sections_at = header.e_shoff;
-    elf.section_count = header.e_shnum ? header.e_shnum : first.sh_size;
-    if (elf.section_count > (size - header.e_shoff) / sizeof first)
-        elf.section_count = 0;
-    return elf;
-}
-
-static bool read_row(const struct elf *elf, const Elf64_Shdr *table, uint64_t index, void *row, size_t size)
-{
-    return table->sh_entsize >= size && index < table->sh_size / table->sh_entsize &&
-           read_at(elf, table->sh_offset + index * table->sh_entsize, row, size);
-}
-
-static const char *function_in_module(const struct elf *module, uint64_t address)
-{
-    Elf64_Sym symbol;
-
-    for (uint64_t index = 0; index < module->section_count; index++) {
-        Elf64_Shdr symbols = section_number(module, index);
-
-        for (uint64_t i = 0; symbols.sh_type == SHT_SYMTAB && read_row(module, &symbols, i, &symbol, sizeof symbol);
-             i++) {
-            if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || address - symbol.st_value >= symbol.st_size)
-                continue;
-
-            Elf64_Shdr names = section_number(module, symbols.sh_link);
-            if (symbol.st_name >= names.sh_size)
-                continue;
-
-            /* A function that lies within its kernel is named $KERNEL$FUNCTION. */
-            const char *name = module->bytes + names.sh_offset + symbol.st_name;
-            if (*name != '$')
-                return text_slice(name, strnlen(name, names.sh_size - symbol.st_name));
-        }
-    }
-    return NULL;
-}
-
 static const char *function_at(const struct elf *dump, uint64_t address)
 {
     const char *name = NULL;
 
     for (uint64_t index = 0; address && !name && index < dump->section_count; index++) {
-        Elf64_Shdr code = section_number(dump, index);
+        Elf64_Shdr code = elf_section(dump, index);
 
         if (code.sh_type == RELOCATED_CODE) {
-            struct elf module = open_elf(dump->bytes + code.sh_offset, code.sh_size);
+            struct elf module = elf_open(elf_contents(dump, &code), code.sh_size);
 
-            name = function_in_module(&module, address);
+            name = elf_function_at(&module, address);
         }
     }
-    return name;
+    return name ? text_slice(name, strlen(name)) : NULL;
 }
 
 static const char *kernel_of_grid(const struct elf *dump, uint64_t id)
@@ -160,9 +85,9 @@ static const char *kernel_of_grid(const struct elf *dump, uint64_t id)
     struct grid_row grid;
 
     for (uint64_t index = 0; index < dump->section_count; index++) {
-        Elf64_Shdr grids = section_number(dump, index);
+        Elf64_Shdr grids = elf_section(dump, index);
 
-        for (uint64_t i = 0; grids.sh_type == GRID_TABLE && read_row(dump, &grids, i, &grid, sizeof grid); i++) {
+        for (uint64_t i = 0; grids.sh_type == GRID_TABLE && elf_row(dump, &grids, i, &grid, sizeof grid); i++) {
             if (grid.id == id)
                 return function_at(dump, grid.entry_address);
         }
@@ -172,11 +97,11 @@ static const char *kernel_of_grid(const struct elf *dump, uint64_t id)
 
 static void follow_warps(const struct elf *dump, const Elf64_Shdr *warps, struct culprit *culprit)
 {
-    Elf64_Shdr blocks = section_number(dump, warps->sh_link);
+    Elf64_Shdr blocks = elf_section(dump, warps->sh_link);
     struct block_row block;
 
     if (warps->sh_type != WARP_TABLE || blocks.sh_type != BLOCK_TABLE ||
-        !read_row(dump, &blocks, warps->sh_info, &block, sizeof block))
+        !elf_row(dump, &blocks, warps->sh_info, &block, sizeof block))
         return;
     culprit->kernel = kernel_of_grid(dump, block.grid);
     culprit->has_block = true;
@@ -186,13 +111,13 @@ static void follow_warps(const struct elf *dump, const Elf64_Shdr *warps, struct
 /* Each of the three says whether a table has a row with an exception, and follows the first. */
 static bool blame_thread(const struct elf *dump, const Elf64_Shdr *threads, struct culprit *culprit)
 {
-    struct thread_row thread;
+    struct thelf_row thread;
 
-    for (uint64_t i = 0; threads->sh_type == THREAD_TABLE && read_row(dump, threads, i, &thread, sizeof thread); i++) {
+    for (uint64_t i = 0; threads->sh_type == THREAD_TABLE && elf_row(dump, threads, i, &thread, sizeof thread); i++) {
         if (!thread.exception)
             continue;
 
-        Elf64_Shdr warps = section_number(dump, threads->sh_link);
+        Elf64_Shdr warps = elf_section(dump, threads->sh_link);
         follow_warps(dump, &warps, culprit);
         culprit->function = function_at(dump, thread.address);
         culprit->status = status_of_exception(thread.exception);
@@ -207,7 +132,7 @@ static bool blame_warp(const struct elf *dump, const Elf64_Shdr *warps, struct c
 {
     struct warp_row warp;
 
-    for (uint64_t i = 0; warps->sh_type == WARP_TABLE && read_row(dump, warps, i, &warp, sizeof warp); i++) {
+    for (uint64_t i = 0; warps->sh_type == WARP_TABLE && elf_row(dump, warps, i, &warp, sizeof warp); i++) {
         /* A trap is no exception: the warp has stopped as at a breakpoint. */
         if (!warp.has_error_address && !warp.is_broken)
             continue;
@@ -224,7 +149,7 @@ static bool blame_processor(const struct elf *dump, const Elf64_Shdr *processors
     struct processor_row processor;
 
     for (uint64_t i = 0;
-         processors->sh_type == PROCESSOR_TABLE && read_row(dump, processors, i, &processor, sizeof processor); i++) {
+         processors->sh_type == PROCESSOR_TABLE && elf_row(dump, processors, i, &processor, sizeof processor); i++) {
         if (!processor.exception || !processor.has_error_address)
             continue;
         culprit->function = function_at(dump, processor.error_address);
@@ -239,7 +164,7 @@ static bool blame(const struct elf *dump, bool (*blame_row)(const struct elf *, 
 {
     *culprit = (struct culprit){.status = culprit->status};
     for (uint64_t index = 0; index < dump->section_count; index++) {
-        Elf64_Shdr table = section_number(dump, index);
+        Elf64_Shdr table = elf_section(dump, index);
 
         if (blame_row(dump, &table, culprit))
             break;
@@ -251,7 +176,7 @@ static bool blame(const struct elf *dump, bool (*blame_row)(const struct elf *, 
 
 bool core_dump_find_culprit(const void *dump, size_t size, struct culprit *culprit)
 {
-    struct elf elf = open_elf(dump, size);
+    struct elf elf = elf_open(dump, size);
 
     culprit->status = CUDA_ERROR_LAUNCH_FAILED;
     /* A warp's row does not say which exception it had. */

@@ -1,10 +1,10 @@
 #include "gather/images.h"
 
+#include "base/elf.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "record/objects.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,8 +87,7 @@ static bool read_cubin(cJSON *list, uint64_t address)
 {
     Elf64_Ehdr header;
 
-    if (!peek(&header, address, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.e_machine != EM_CUDA)
+    if (!peek(&header, address, sizeof header) || elf_open(&header, sizeof header).header.e_machine != EM_CUDA)
         return false;
     add_code(list, false, header.e_flags >> (header.e_ident[EI_ABIVERSION] >= FIRST_ABI_WITH_WIDE_FLAGS ? 8 : 0) & 0xff,
              "", "");
