@@ -6,7 +6,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wer
 .DEFAULT_GOAL := all
 include tools/dependencies.mk
 
-SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icore -Ishim -Icli -Iinclude $(CJSON_FLAGS) $(ZLIB_FLAGS)
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icore -Ishim -Icli -Iinclude $(CJSON_FLAGS) $(ZLIB_FLAGS) $(LIBIBERTY_FLAGS)
 # -fplt and -fcf-protection=none undo defaults of some distributions that thunk.S can't work with.
 CODE_FLAGS := -fPIC -fplt -fvisibility=hidden -fcf-protection=none -fasynchronous-unwind-tables -MMD -MP
 LIBS := $(CJSON_LIBS) -Wl,--as-needed -ldl -lpthread
@@ -21,7 +21,7 @@ endif
 
 SHIM := $(BUILD)/libcudiag.so
 COMMAND := $(BUILD)/cudiag
-OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard core/*/*.c shim/*/*.c shim/*/*.S)) $(CJSON_OBJECT)
+OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard core/*/*.c shim/*/*.c shim/*/*.S)) $(CJSON_OBJECT) $(LIBIBERTY_OBJECT)
 # All but intercept/, for the command and the unit tests, which must not be patched by the code that they link.
 PARTS := $(BUILD)/libcudiag-parts.a
 

@@ -48,5 +48,6 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
         # The command is the program itself. Python in front of it would change its signals and its environment.
         build_data["shared_scripts"][str(built / "cudiag")] = "cudiag"
         build_data["shared_data"][str(built / "libcudiag.so")] = "libexec/libcudiag.so"
-        for name, folder, _ in self.dependencies():
-            build_data["extra_metadata"][str(folder / "LICENSE")] = f"LICENSE.{name}"
+        for name, folder, files in self.dependencies():
+            notice = folder / "LICENSE" if "LICENSE" in files else Path(self.root, "packaging", f"LICENSE.{name}")
+            build_data["extra_metadata"][str(notice)] = f"LICENSE.{name}"

@@ -8,7 +8,8 @@ INSTALLED_PROGRAMS := $(COMMAND):bin/cudiag $(SHIM):lib/libcudiag.so
 INSTALLED_DATA := include/cudiag.h:include/cudiag.h docs/cudiag.1:share/man/man1/cudiag.1 \
     $(BUILD)/cudiag.pc:lib/pkgconfig/cudiag.pc $(BUILD)/cudiag.lua:share/modulefiles/cudiag/$(VERSION).lua \
     LICENSE:share/doc/cudiag/LICENSE $(if $(CJSON_SOURCE),$(CJSON_DIR)/LICENSE:share/doc/cudiag/LICENSE.cJSON) \
-    $(if $(ZLIB_SOURCE),$(ZLIB_DIR)/LICENSE:share/doc/cudiag/LICENSE.zlib)
+    $(if $(ZLIB_SOURCE),$(ZLIB_DIR)/LICENSE:share/doc/cudiag/LICENSE.zlib) \
+    packaging/LICENSE.libiberty:share/doc/cudiag/LICENSE.libiberty
 
 $(BUILD)/cudiag.%: packaging/cudiag.%.in shim/base/base.h
 	@mkdir -p $(@D)
@@ -31,6 +32,7 @@ uninstall:
 dependency-files: $(DEPENDENCY_SOURCES)
 	@echo dependency cJSON $(CJSON_DIR) $(CJSON_FILES)
 	@echo dependency zlib $(ZLIB_DIR) $(ZLIB_FILES)
+	@echo dependency libiberty $(LIBIBERTY_DIR) $(LIBIBERTY_FILES)
 
 # Zig's C compiler brings the headers and symbols of old glibcs, for every architecture.
 ARCHITECTURES ?= x86_64 aarch64

@@ -18,8 +18,17 @@ ZLIB_FILES := LICENSE adler32.c crc32.c crc32.h inffast.c inffast.h inffixed.h i
 ZLIB_ARCHIVES := pool/main/z/zlib/zlib_1.3.dfsg+really$(ZLIB_VERSION).orig.tar.gz \
     https://github.com/madler/zlib/archive/refs/tags/v$(ZLIB_VERSION).tar.gz
 
-# $(call fetch,NAME,name). The script downloads nothing if the folder has the pinned files already.
-fetch = tools/fetch-source.sh $(@D) $(2) $($(1)_VERSION) $($(1)_SHA256) '$($(1)_FILES)' $($(1)_ARCHIVES) && touch $@
+# Only the demangler. Debian cuts this archive from GCC's tree.
+LIBIBERTY_VERSION := 20250315
+LIBIBERTY_SHA256 := 9e4e13631ebc315d6d6b537fe26a81deccf698a3fc6c854071adcf640b552113
+LIBIBERTY_FILES := include/COPYING include/demangle.h libiberty/COPYING.LIB libiberty/cp-demangle.c \
+    libiberty/cp-demangle.h
+LIBIBERTY_ARCHIVE := pool/main/libi/libiberty/libiberty_$(LIBIBERTY_VERSION).orig.tar.xz
+LIBIBERTY_ARCHIVES := $(LIBIBERTY_ARCHIVE) https://deb.debian.org/debian/$(LIBIBERTY_ARCHIVE)
+
+# $(call fetch,NAME,name,folder). The script downloads nothing if the folder has the pinned files already.
+fetch = tools/fetch-source.sh $(DOWNLOADS)/$(3) $(2) $($(1)_VERSION) $($(1)_SHA256) '$($(1)_FILES)' \
+    $($(1)_ARCHIVES) && touch $@
 
 # cJSON is for the library and the command.
 CJSON_DIR ?= $(or $(wildcard cjson),$(DOWNLOADS)/cjson)
@@ -34,7 +43,7 @@ endif
 
 $(DOWNLOADS)/cjson/cJSON.c: tools/dependencies.mk
 	$(call step,FETCH,cJSON $(CJSON_VERSION))
-	$(call fetch,CJSON,cJSON)
+	$(call fetch,CJSON,cJSON,cjson)
 
 $(BUILD)/objects/cJSON.o: $(CJSON_SOURCE)
 	@mkdir -p $(@D)
@@ -54,11 +63,28 @@ endif
 
 $(DOWNLOADS)/zlib/zlib.h: tools/dependencies.mk
 	$(call step,FETCH,zlib $(ZLIB_VERSION))
-	$(call fetch,ZLIB,zlib)
+	$(call fetch,ZLIB,zlib,zlib)
 
 $(ZLIB_OBJECTS): $(BUILD)/objects/zlib/%.o: $(ZLIB_SOURCE)
 	@mkdir -p $(@D)
 	$(call step,COMPILE,$(ZLIB_DIR)/$*.c)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) -c -o $@ $(ZLIB_DIR)/$*.c
 
-DEPENDENCY_SOURCES := $(CJSON_SOURCE) $(ZLIB_SOURCE)
+# libiberty is for the library and the command. The system's can't be used: core/base/demangle.c needs the hooks.
+LIBIBERTY_DIR ?= $(or $(wildcard libiberty),$(DOWNLOADS)/libiberty)
+LIBIBERTY_FLAGS := -isystem tools/libiberty -isystem $(LIBIBERTY_DIR)/include
+LIBIBERTY_SOURCE := $(LIBIBERTY_DIR)/libiberty/cp-demangle.c
+LIBIBERTY_OBJECT := $(BUILD)/objects/cp-demangle.o
+
+$(DOWNLOADS)/libiberty/libiberty/cp-demangle.c: tools/dependencies.mk
+	$(call step,FETCH,libiberty $(LIBIBERTY_VERSION))
+	$(call fetch,LIBIBERTY,libiberty,libiberty)
+
+# It is abandoned in mid-call at a limit, which a sanitiser's own record of the stack would not survive.
+$(LIBIBERTY_OBJECT): $(LIBIBERTY_SOURCE)
+	@mkdir -p $(@D)
+	$(call step,COMPILE,$<)
+	$(CC) -DHAVE_STDLIB_H -DHAVE_STRING_H -DHAVE_LIMITS_H $(LIBIBERTY_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) \
+	    -finstrument-functions -fno-sanitize=all -fno-lto -c -o $@ $<
+
+DEPENDENCY_SOURCES := $(CJSON_SOURCE) $(ZLIB_SOURCE) $(LIBIBERTY_SOURCE)

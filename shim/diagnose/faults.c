@@ -42,9 +42,29 @@ static const char *origin_of(const struct kernel_fact *kernel)
     return *kernel->launched_at ? text_format(", from %s", kernel->launched_at) : "";
 }
 
-static const char *kernel_title(const struct kernel_fact *kernel)
+/* Numbers the kernels that differ only in what a line has no room for, or in their parameters. */
+static const char *name_among_kernels(const struct facts *facts, const struct kernel_fact *kernel)
 {
-    return text_format("%s%s%s", kernel->is_graph ? graph_title(kernel) : kernel_for_people(kernel->name),
+    const char *name = kernel_for_people(kernel->name);
+    const struct kernel_fact *kernels = facts->kernels.items;
+    int variants = 0;
+    int own = 0;
+
+    for (int i = 0; i < facts->kernels.count && i < KERNELS_SHOWN; i++) {
+        int first = 0;
+
+        while (!text_equal(kernels[first].name, kernels[i].name))
+            first++;
+        variants += first == i && text_equal(kernel_for_people(kernels[i].name), name);
+        if (!own && text_equal(kernels[i].name, kernel->name))
+            own = variants;
+    }
+    return variants > 1 ? text_format("%s (variant %d)", name, own) : name;
+}
+
+static const char *kernel_title(const struct facts *facts, const struct kernel_fact *kernel)
+{
+    return text_format("%s%s%s", kernel->is_graph ? graph_title(kernel) : name_among_kernels(facts, kernel),
                        kernel->launches > 1 ? text_format(" (%" PRId64 " launches)", kernel->launches) : "",
                        origin_of(kernel));
 }
@@ -57,7 +77,7 @@ static void list_kernels_since_sync(struct cause *cause, const struct facts *fac
     }
     add_evidence(cause, "kernels", "launched since the last good synchronisation, the latest first:");
     for (int i = 0; i < facts->kernels.count && i < KERNELS_SHOWN; i++)
-        add_evidence(cause, "", "  %s", kernel_title(&facts->kernels.items[i]));
+        add_evidence(cause, "", "  %s", kernel_title(facts, &facts->kernels.items[i]));
     if (facts->kernels.count > KERNELS_SHOWN)
         add_evidence(cause, "", "  and %d more, in the log", facts->kernels.count - KERNELS_SHOWN);
     else if (facts->more_kernels)
@@ -148,7 +168,7 @@ static void list_suspects(struct cause *cause, const struct facts *facts, const 
     else if (!is_caught_in_the_act(facts, inner))
         list_kernels_since_sync(cause, facts);
     else if (*inner->kernel)
-        add_evidence(cause, "kernel", "%s", symbol_for_people(inner->kernel));
+        add_evidence(cause, "kernel", "%s", kernel_for_people(inner->kernel));
 }
 
 /* PyTorch's checks of values: in sampling, and in binary cross-entropy. */

@@ -1,11 +1,19 @@
 #include "diagnose/names.h"
 
 #include "api/libraries.h"
+#include "base/arena.h"
+#include "base/demangle.h"
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
+
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+enum {
+    KERNEL_WIDTH = 83,
+    SHORTEST_CUT_WORD = 24
+};
 
 const char *function_for_people(const char *symbol)
 {
@@ -15,31 +23,65 @@ const char *function_for_people(const char *symbol)
     return text_slice(symbol, unversioned_length(symbol));
 }
 
-/* Reads the Itanium ABI's <length><identifier> pairs. Unlike a whole demangler, it copes with a name that was cut. */
+static bool is_word_character(char character)
+{
+    return character && strchr(WORD_CHARACTERS, character);
+}
+
+/* The length of the operator's name that `text` starts with, whose signs are no brackets; or 0. */
+static size_t operator_length(const char *text)
+{
+    if (!starts_with(text, "operator"))
+        return 0;
+
+    const char *signs = text + strlen("operator");
+    return strlen("operator") + (text_matches(signs, "()*,[]*") ? strlen("()") : strspn(signs, "<>=-"));
+}
+
+/* Leaves out whatever is in <>, () or [], which are template arguments, parameters and ABI tags. */
+static const char *without_brackets(const char *name)
+{
+    char *plain = arena_allocate(strlen(name) + 1);
+    size_t length = 0;
+
+    for (int depth = 0; plain && *name;) {
+        size_t step = operator_length(name);
+
+        if (!step) {
+            step = is_word_character(*name) ? strspn(name, WORD_CHARACTERS) : 1;
+            depth += strchr("<([", *name) != NULL;
+        }
+        if (starts_with(name, " const::"))
+            step = strlen(" const");
+        else if (depth == 0)
+            length = (char *)mempcpy(plain + length, name, step) - plain;
+        depth -= depth > 0 && strchr(">)]", *name);
+        name += step;
+    }
+    return plain ? plain : "";
+}
+
+static struct demangled demangle_for_people(const char *symbol)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    struct demangled result = demangle(symbol);
+    char *name = result.name ? arena_allocate(strlen(result.name) + 1) : NULL;
+
+    for (char *end = name; end && *result.name;) {
+        if (starts_with(result.name, anonymous))
+            result.name += strlen(anonymous);
+        else
+            *end++ = *result.name++;
+    }
+    result.name = name;
+    return result;
+}
+
 const char *symbol_for_people(const char *symbol)
 {
-    const char *name = "";
+    const char *name = demangle_for_people(symbol).name;
 
-    if (!starts_with(symbol, "_Z"))
-        return symbol;
-
-    const char *next = symbol + strlen("_Z");
-    bool nested = *next == 'N';
-    do {
-        char *identifier;
-
-        next += strspn(next, "NKL");
-        if (*next < '1' || *next > '9')
-            break;
-
-        size_t length = strtoul(next, &identifier, 10);
-        if (length > strlen(identifier))
-            return symbol;
-        if (!starts_with(identifier, "_GLOBAL__N"))
-            name = text_join(name, "::", text_slice(identifier, length));
-        next = identifier + length;
-    } while (nested);
-    return *name ? name : symbol;
+    return name ? without_brackets(name) : symbol;
 }
 
 const char *native_place(const cJSON *frame)
@@ -94,13 +136,71 @@ const char *launch_place(const cJSON *frame)
 }
 
 /* A library's kernels differ only at the end. */
+static const char *cut_in_the_middle(const char *name, size_t width)
+{
+    const size_t kept = width - strlen("...");
+    const size_t end = kept * 3 / 8;
+
+    return strlen(name) > width ? text_format("%.*s...%s", (int)(kept - end), name, name + strlen(name) - end) : name;
+}
+
+/* The next name or number in template arguments that says something of the kernel, or NULL. That leaves out namespaces,
+ * and the parameters of a function that encloses a lambda. */
+static const char *next_telling_word(const char **rest)
+{
+    while (*(*rest += strcspn(*rest, WORD_CHARACTERS "-#"))) {
+        const char *start = *rest;
+
+        *rest += 1 + strspn(start + 1, WORD_CHARACTERS);
+        if (starts_with(start, "unsigned ") || starts_with(start, "long long"))
+            *rest += 1 + strspn(*rest + 1, WORD_CHARACTERS);
+
+        const char *word = text_slice(start, *rest - start);
+        if (**rest == '(' && !text_equal(word, "lambda"))
+            *rest += strcspn(*rest, ")");
+        if (!starts_with(*rest, "::") && !text_matches(word, "#*,-,lambda,operator,const"))
+            return word;
+    }
+    return NULL;
+}
+
+/* "<4, GeluCUDAKernelImpl, float, ...>": the first of those words, each once. */
+static const char *outline_of_arguments(const char *arguments, size_t width)
+{
+    const size_t room = width - strlen("<, ...>");
+    const char *list = "";
+
+    for (const char *word; (word = next_telling_word(&arguments));) {
+        const char *longer = text_join(list, ", ", word);
+
+        if (!(*word >= '0' && *word <= '9') && strstr(text_format(" %s,", list), text_format(" %s,", word)))
+            continue;
+        if (strlen(longer) > room) {
+            size_t left = room - strlen(list);
+
+            if (left >= SHORTEST_CUT_WORD)
+                list = text_join(list, ", ", cut_in_the_middle(word, left - (*list ? strlen(", ") : 0)));
+            break;
+        }
+        list = longer;
+    }
+    return text_format("<%s>", text_join(list, ", ", "..."));
+}
+
 const char *kernel_for_people(const char *symbol)
 {
-    const size_t start = 50;
-    const size_t end = 30;
-    const char *name = *symbol ? symbol_for_people(symbol) : "a kernel with no known name";
+    struct demangled whole = demangle_for_people(symbol);
 
-    return strlen(name) > start + end ? text_format("%.*s...%s", (int)start, name, name + strlen(name) - end) : name;
+    if (!whole.name)
+        return *symbol ? cut_in_the_middle(symbol, KERNEL_WIDTH) : "a kernel with no known name";
+    if (!whole.is_partial && strlen(whole.name) <= KERNEL_WIDTH)
+        return whole.name;
+
+    const char *name = without_brackets(whole.name);
+    const char *arguments = strchr(whole.name, '<');
+    if (!arguments || strlen(name) + strlen("<, ...>") > KERNEL_WIDTH)
+        return cut_in_the_middle(name, KERNEL_WIDTH);
+    return text_format("%s%s", name, outline_of_arguments(arguments, KERNEL_WIDTH - strlen(name)));
 }
 
 const char *release_for_people(int64_t release)

@@ -16,7 +16,7 @@ const char *native_place(const cJSON *frame);
 /* The same, or only the file if the frame is in code that nvcc wrote, or has no name. */
 const char *launch_place(const cJSON *frame);
 
-/* A kernel's name, demangled and cut to fit a line. */
+/* A kernel's name, demangled, with as much of its template arguments as fits a line. */
 const char *kernel_for_people(const char *symbol);
 
 /* "12.8" for 12080. */

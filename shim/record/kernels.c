@@ -49,12 +49,14 @@ static void enter_module(uint64_t module, uint64_t image)
 static void enter_kernel(uint64_t kernel, const char *name, uint64_t module, enum function named_by)
 {
     struct entry *entry = ledger_enter(ENTRY_KERNEL, kernel);
+    /* Templates make long names. A program with thousands of them gets shorter ones, rather than none. */
+    const size_t longest = region->names_used < sizeof region->names / 4 ? KIB : LONGEST_NAME;
 
     if (!entry)
         return;
-    if (name && strncmp(region->names + entry->kernel.name, name, LONGEST_NAME) != 0) {
+    if (name && strncmp(region->names + entry->kernel.name, name, longest) != 0) {
         region->kernel_generation += entry->kernel.name != 0;
-        entry->kernel.name = region_keep_name(name, LONGEST_NAME);
+        entry->kernel.name = region_keep_name(name, longest);
     }
     entry->kernel.module = module;
     entry->kernel.named_by = named_by;

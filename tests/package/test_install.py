@@ -34,6 +34,7 @@ def test_what_is_installed(prefix, version):
         "lib/pkgconfig/cudiag.pc",
         "share/doc/cudiag/LICENSE",
         "share/doc/cudiag/LICENSE.cJSON",
+        "share/doc/cudiag/LICENSE.libiberty",
         "share/doc/cudiag/LICENSE.zlib",
         "share/man/man1/cudiag.1",
         f"share/modulefiles/cudiag/{version}.lua",
