@@ -41,8 +41,12 @@ def names_in(folder):
         return []
 
 
+def fields_of(path):
+    return dict(re.findall(r"^(\w+):\s+(\S+)", read(path), re.MULTILINE))
+
+
 def status_of(pid):
-    return dict(re.findall(r"^(\w+):\s+(\S+)", read(f"/proc/{pid}/status"), re.MULTILINE))
+    return fields_of(f"/proc/{pid}/status")
 
 
 def descendants():
@@ -91,6 +95,14 @@ def end_descendants():
 def memory_of(status):
     """Pages of files don't count, since the kernel can drop them."""
     return (int(status.get("VmRSS", 0)) - int(status.get("RssFile", 0)) + int(status.get("VmSwap", 0))) << 10
+
+
+def share_of_memory(pid):
+    """Pages that a fork left shared count once. This is slow, and a process may forbid it."""
+    sizes = fields_of(f"/proc/{pid}/smaps_rollup")
+    if "Pss_File" not in sizes:
+        return memory_of(status_of(pid))
+    return (int(sizes["Pss"]) - int(sizes["Pss_File"]) + int(sizes["SwapPss"])) << 10
 
 
 def files_being_written(pids):

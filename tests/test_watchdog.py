@@ -89,6 +89,11 @@ def test_holes_and_reserved_addresses_are_free(run_case):
     assert "2 passed in" in run_case(f'python("{code}")').stdout
 
 
+def test_pages_that_forks_share_count_once(run_case):
+    code = "data = b'x' * (40 << 20); os.fork(); os.fork(); os.fork(); time.sleep(1)"
+    assert "2 passed in" in run_case(f'python("{code}")').stdout
+
+
 def test_nothing_outlives_the_run(run_case, tmp_path):
     assert run_case('os.system("setsid sleep 60 & echo $! >pid")').status == 0
     assert process_tree.status_of((tmp_path / "pid").read_text().strip()).get("State", "Z") == "Z"

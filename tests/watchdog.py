@@ -57,8 +57,11 @@ class Watchdog:
         files = list(process_tree.files_being_written(pids))
         if folder := (getattr(self.test, "funcargs", None) or {}).get("tmp_path"):
             files += process_tree.files_under(folder)
+        memory = sum(map(process_tree.memory_of, statuses))
+        if memory > self.caps["memory"] * MIB:
+            memory = sum(map(process_tree.share_of_memory, pids))
         return {
-            "memory": sum(map(process_tree.memory_of, statuses)) // MIB,
+            "memory": memory // MIB,
             "tasks": sum(int(status.get("Threads", 0)) for status in statuses),
             "files": process_tree.space_of(files) // MIB,
         }
