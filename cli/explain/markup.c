@@ -171,11 +171,13 @@ static size_t match_markup(const char *text, const char **plain)
 
 static size_t remove_one_layer(char *text)
 {
+    static const char first_bytes_of_markup[] = "\033^E\\#[<&`*";
     char *end = text;
 
     for (const char *next = text; *next;) {
         const char *plain;
-        size_t length = isalnum((unsigned char)*next) && *next != 'E' ? 0 : match_markup(next, &plain);
+        bool is_plain = isascii((unsigned char)*next) && !strchr(first_bytes_of_markup, *next);
+        size_t length = is_plain ? 0 : match_markup(next, &plain);
 
         if (length == 0)
             *end++ = *next++;

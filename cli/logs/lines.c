@@ -12,6 +12,7 @@
 enum {
     BLOCK_SIZE = 64 * KIB,
     UTF16_UNIT = 2,
+    TAR_MAGIC_OFFSET = 257,
     LONGEST_CHARACTER = 4
 };
 
@@ -40,6 +41,18 @@ static const char *utf16_name(const unsigned char *block, size_t size)
     return (block[0] == 0xfe && block[1] == 0xff) || (block[1] && !block[0] && !block[2]) ? "UTF-16BE" : NULL;
 }
 
+/* Of a block with NULs and no header. A node that lost power leaves NULs in text too, but no other low bytes. */
+static const char *refusal(const char *block, size_t size)
+{
+    if (size > TAR_MAGIC_OFFSET + strlen("ustar") && memcmp(block + TAR_MAGIC_OFFSET, "ustar", strlen("ustar")) == 0)
+        return "this is a tar archive that does not start with a log: unpack it first";
+    for (size_t i = 0; i < size; i++) {
+        if (block[i] != '\0' && (unsigned char)block[i] < '\a')
+            return BINARY_DATA;
+    }
+    return NULL;
+}
+
 static const char *choose_encoding(struct stream *stream, const char *block, size_t size)
 {
     const char *name = utf16_name((const unsigned char *)block, size);
@@ -47,7 +60,7 @@ static const char *choose_encoding(struct stream *stream, const char *block, siz
     if (archive_advice(block, size))
         return archive_advice(block, size);
     if (!name)
-        return memchr(block, 0, size) && !HAS_BYTES(block, size, "\"format\":") ? BINARY_DATA : NULL;
+        return memchr(block, 0, size) && !HAS_BYTES(block, size, "\"format\":") ? refusal(block, size) : NULL;
     stream->converter = iconv_open("UTF-8", name);
     stream->is_utf16 = (intptr_t)stream->converter != -1;
     return stream->is_utf16 ? NULL : "this system's iconv can't read UTF-16";
@@ -105,7 +118,7 @@ static size_t add_block(struct stream *stream, char *block, size_t size)
     size_t needed = stream->length + 2 * size + 1;
     size_t left = 0;
 
-    if (needed > stream->capacity) {
+    if (!stream->text || needed > stream->capacity) {
         stream->capacity = 2 * needed;
         stream->text = heap_resize(stream->text, stream->capacity);
     }

@@ -253,10 +253,7 @@ static void dismiss_guess(const struct reading *reading, int64_t line, const cha
 
     if (!is_foreign)
         warn_of_loss(file, line, problem);
-    else if (reading->stray_line)
-        warn_of_loss(file, reading->stray_line,
-                     "skipped a failure in a file that has no header: name the file to read it");
-    else if (has_log_name(file->path))
+    else if (has_log_name(file->path) && !reading->stray_line)
         warn_of_loss(file, line, problem ? problem : no_record);
 }
 
@@ -268,6 +265,8 @@ void read_log(struct log_file *file, record_visitor *visit, void *context)
 
     for (size_t label = 0; label < reading.label_count; label++)
         take_pieces(&reading, (int64_t)label);
+    if (reading.stray_line)
+        warn_of_loss(file, reading.stray_line, "skipped a failure that follows no header: name the file to read it");
     if (!is_log(&reading))
         dismiss_guess(&reading, problem ? line : 1, problem);
     else if (problem)

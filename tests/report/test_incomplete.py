@@ -120,6 +120,7 @@ DAMAGE = {
     "cut after the header": ("cudiag-1.log", lambda content: line(content, 0), "no record follows this header"),
     "the tail": ("cudiag-1.log", lambda content: content[50:], "first line of this record's log is missing"),
     "a copy of stderr": ("train.log", lambda content: line(content, 1), "name the file to read it"),
+    "a failure before a header": ("train.log", lambda content: line(content, 1) + content, "follows no header"),
     "quoted": ("container-json.log", as_docker_keeps_it, "quoted inside other JSON"),
 }
 
@@ -140,6 +141,14 @@ def test_a_damaged_log_in_a_folder(logs, first, damage):
     name, change, reason = DAMAGE[damage]
     replace(first, name, change)
     assert_warned(logs.report, name, reason)
+
+
+def test_a_tar_file_that_starts_with_something_else(logs, first):
+    with tarfile.open(logs.folder / "cudiag-logs.tar.gz", "w:gz") as tar:
+        (logs.folder / "notes").write_text("a note\n" * 20_000)
+        tar.add(logs.folder / "notes", "notes")
+        tar.add(first, first.name)
+    assert_warned(logs.report, "cudiag-logs.tar.gz", "tar archive")
 
 
 def test_a_zip_file(logs, first):

@@ -94,6 +94,15 @@ def test_any_name_stays_text(simulate, bearer, name):
     assert {character for character in outcome.stderr if unicodedata.category(character) == "Cc"} == {"\n"}
 
 
+@pytest.mark.parametrize(("style", "spelled"), [("text", r"a\xe2\x80\xaeb"), ("json", r"a\u202eb")])
+def test_a_control_of_direction_is_spelled_out(simulate, style, spelled):
+    name = "a\u202eb\u2066\u200f\u061c\u2028"
+    outcome = simulate([f"launch={name}", "sync"], SIMULATED_FAULTING_KERNEL=name, CUDIAG_STDERR=style)
+
+    assert spelled in outcome.stderr
+    assert set(name) & set(outcome.stderr) == {"a", "b"}
+
+
 def test_a_name_in_another_script_is_kept(simulate):
     assert "行列の積" in simulate("launch=行列の積 sync", SIMULATED_FAULTING_KERNEL="行列の積").stderr
 

@@ -34,6 +34,7 @@ static void bad_bytes_are_spelled_out_and_good_ones_kept(void **state)
     assert_string_equal(text_valid("\xc0\xaf"), "\\xc0\\xaf");
     assert_string_equal(text_valid("\xed\xa0\x80"), "\\xed\\xa0\\x80");
     assert_string_equal(text_printable("\033[2J\n\xc2\x9b"), "\\x1b[2J\\x0a\\xc2\\x9b");
+    assert_string_equal(text_printable("\u05d0\u200f\u2028"), "\u05d0\\xe2\\x80\\x8f\\xe2\\x80\\xa8");
 }
 
 static void mangled_names_lose_their_templates_and_parameters(void **state)

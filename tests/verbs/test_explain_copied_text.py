@@ -56,6 +56,7 @@ COPIES = {
     "colours with no escape": each_word("[31m{}[0m"),
     "links": each_word("\x1b]8;;file:///a\x1b\\{}\x1b]8;;\x1b\\"),
     "a frame": framed,
+    "nuls": lambda text: text.replace("\n", "\n\0\0", 1),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "byte order mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
