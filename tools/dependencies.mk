@@ -2,7 +2,7 @@
 # or is fetched at its pin. SYSTEM_NAME=1 links the system's library instead. tools/fetch-source.sh explains a pin.
 
 # A make that this one starts with another BUILD, for a sanitiser or an architecture, uses the same downloads.
-export DOWNLOADS ?= $(BUILD)
+export CUDIAG_DOWNLOADS ?= $(BUILD)
 
 CJSON_VERSION := 1.7.19
 CJSON_SHA256 := fef725907035b41439fa850619fa78d256ea39656b8cad15b4ecb9b6071576e4
@@ -31,7 +31,7 @@ fetch = tools/fetch-source.sh $(DOWNLOADS)/$(3) $(2) $($(1)_VERSION) $($(1)_SHA2
     $($(1)_ARCHIVES) && touch $@
 
 # cJSON is for the library and the command.
-CJSON_DIR ?= $(or $(wildcard cjson),$(DOWNLOADS)/cjson)
+CJSON_DIR ?= $(or $(wildcard cjson),$(CUDIAG_DOWNLOADS)/cjson)
 ifdef SYSTEM_CJSON
 CJSON_FLAGS := -DCUDIAG_SYSTEM_CJSON $(shell pkg-config --cflags libcjson)
 CJSON_LIBS := $(shell pkg-config --libs libcjson)
@@ -41,7 +41,7 @@ CJSON_SOURCE := $(CJSON_DIR)/cJSON.c
 CJSON_OBJECT := $(BUILD)/objects/cJSON.o
 endif
 
-$(DOWNLOADS)/cjson/cJSON.c: tools/dependencies.mk
+$(CUDIAG_DOWNLOADS)/cjson/cJSON.c: tools/dependencies.mk
 	$(call step,FETCH,cJSON $(CJSON_VERSION))
 	$(call fetch,CJSON,cJSON,cjson)
 
@@ -51,7 +51,7 @@ $(BUILD)/objects/cJSON.o: $(CJSON_SOURCE)
 	$(CC) -DENABLE_LOCALES $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) -c -o $@ $<
 
 # zlib is for the command alone.
-ZLIB_DIR ?= $(or $(wildcard zlib),$(DOWNLOADS)/zlib)
+ZLIB_DIR ?= $(or $(wildcard zlib),$(CUDIAG_DOWNLOADS)/zlib)
 ifdef SYSTEM_ZLIB
 ZLIB_FLAGS := $(shell pkg-config --cflags zlib)
 ZLIB_LIBS := $(shell pkg-config --libs zlib)
@@ -61,7 +61,7 @@ ZLIB_SOURCE := $(ZLIB_DIR)/zlib.h
 ZLIB_OBJECTS := $(patsubst %.c,$(BUILD)/objects/zlib/%.o,$(filter %.c,$(ZLIB_FILES)))
 endif
 
-$(DOWNLOADS)/zlib/zlib.h: tools/dependencies.mk
+$(CUDIAG_DOWNLOADS)/zlib/zlib.h: tools/dependencies.mk
 	$(call step,FETCH,zlib $(ZLIB_VERSION))
 	$(call fetch,ZLIB,zlib,zlib)
 
