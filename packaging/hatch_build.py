@@ -28,14 +28,14 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
     def make(self, *arguments: str) -> str:
         return subprocess.check_output(["make", "-s", "--no-print-directory", *arguments], cwd=self.root, text=True)
 
-    def dependencies(self) -> list[Dependency]:
+    def pinned_sources(self) -> list[Dependency]:
         rows = [
             line.split()[1:] for line in self.make("dependency-files").splitlines() if line.startswith("dependency ")
         ]
         return [Dependency(name, Path(self.root, folder), files) for name, folder, *files in rows]
 
     def add_dependencies(self, build_data: dict[str, Any]) -> None:
-        for name, folder, files in self.dependencies():
+        for name, folder, files in self.pinned_sources():
             build_data["force_include"].update({str(folder / file): f"{name.lower()}/{file}" for file in files})
 
     def add_programs(self, build_data: dict[str, Any]) -> None:
@@ -48,6 +48,6 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
         # The command is the program itself. Python in front of it would change its signals and its environment.
         build_data["shared_scripts"][str(built / "cudiag")] = "cudiag"
         build_data["shared_data"][str(built / "libcudiag.so")] = "libexec/libcudiag.so"
-        for name, folder, files in self.dependencies():
+        for name, folder, files in self.pinned_sources():
             notice = folder / "LICENSE" if "LICENSE" in files else Path(self.root, "packaging", f"LICENSE.{name}")
             build_data["extra_metadata"][str(notice)] = f"LICENSE.{name}"

@@ -66,10 +66,10 @@ static int repro(int count, char **words)
     struct failure failure = {0};
     read_log(&file, consider, &failure);
     free(file.warnings);
+    if (!failure.text && !file.failed)
+        complain("%s holds no failure", file.path);
     if (file.may_lack_failure && (failure.text || !file.failed))
         complain("%s could not be read in full, so its first failure may be missing", file.path);
-    else if (!failure.text && !file.failed)
-        complain("%s holds no failure", file.path);
 
     bool is_written = failure.text && write_program(failure.text);
     free(failure.text);
