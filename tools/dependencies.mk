@@ -27,8 +27,8 @@ LIBIBERTY_ARCHIVE := pool/main/libi/libiberty/libiberty_$(LIBIBERTY_VERSION).ori
 LIBIBERTY_ARCHIVES := $(LIBIBERTY_ARCHIVE) https://deb.debian.org/debian/$(LIBIBERTY_ARCHIVE)
 
 # $(call fetch,NAME,name,folder). The script downloads nothing if the folder has the pinned files already.
-fetch = tools/fetch-source.sh $(DOWNLOADS)/$(3) $(2) $($(1)_VERSION) $($(1)_SHA256) '$($(1)_FILES)' \
-    $($(1)_ARCHIVES) && touch $@
+fetch = tools/fetch-source.sh $(CUDIAG_DOWNLOADS)/$(3) $(2) $($(1)_VERSION) $($(1)_SHA256) \
+    '$($(1)_FILES)' $($(1)_ARCHIVES) && touch $@
 
 # cJSON is for the library and the command.
 CJSON_DIR ?= $(or $(wildcard cjson),$(CUDIAG_DOWNLOADS)/cjson)
@@ -71,12 +71,12 @@ $(ZLIB_OBJECTS): $(BUILD)/objects/zlib/%.o: $(ZLIB_SOURCE)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) -c -o $@ $(ZLIB_DIR)/$*.c
 
 # libiberty is for the library and the command. The system's can't be used: core/base/demangle.c needs the hooks.
-LIBIBERTY_DIR ?= $(or $(wildcard libiberty),$(DOWNLOADS)/libiberty)
+LIBIBERTY_DIR ?= $(or $(wildcard libiberty),$(CUDIAG_DOWNLOADS)/libiberty)
 LIBIBERTY_FLAGS := -isystem tools/libiberty -isystem $(LIBIBERTY_DIR)/include
 LIBIBERTY_SOURCE := $(LIBIBERTY_DIR)/libiberty/cp-demangle.c
 LIBIBERTY_OBJECT := $(BUILD)/objects/cp-demangle.o
 
-$(DOWNLOADS)/libiberty/libiberty/cp-demangle.c: tools/dependencies.mk
+$(CUDIAG_DOWNLOADS)/libiberty/libiberty/cp-demangle.c: tools/dependencies.mk
 	$(call step,FETCH,libiberty $(LIBIBERTY_VERSION))
 	$(call fetch,LIBIBERTY,libiberty,libiberty)
 
