@@ -16,6 +16,11 @@ $(BUILD)/tests/replay: tests/recorded/replay.c $(PARTS)
 	$(call step,BUILD,$@)
 	$(LINK_WITH_PARTS)
 
+$(BUILD)/tests/model/rewrite: tests/model/rewrite.c $(PARTS)
+	$(call step,BUILD,$@)
+	$(LINK_WITH_PARTS)
+
+test-programs: $(BUILD)/tests/model/rewrite $(BUILD)/tools/write_schema
 test-programs: $(VENV)/installed all simulated $(BUILD)/tests/replay
 extended-programs: system-packages $(VENV)/extended wheels $(UNIT_TESTS)
 

@@ -33,3 +33,11 @@ lint: $(VENV)/extended $(DEPENDENCY_SOURCES)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy tools examples bench packaging python
+
+.PHONY: schema
+schema: $(BUILD)/tools/write_schema
+	$< > docs/log.schema.json
+
+$(BUILD)/tools/write_schema: tools/write_schema.c $(PARTS)
+	$(call step,BUILD,$@)
+	$(LINK_WITH_PARTS)

@@ -1,0 +1,198 @@
+#include "model/json_writer.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+
+#include <cJSON.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    FIRST_CAPACITY = 1024,
+    LONGEST_NUMBER = 64,
+    MICROSECONDS_PER_SECOND = 1000000
+};
+
+/* The arena's memory is zero, so the text always has its terminator. */
+static void put(struct json_writer *writer, const char *bytes, size_t length)
+{
+    if (!writer->has_failed && writer->length + length >= writer->capacity) {
+        size_t capacity = 2 * writer->capacity + length + FIRST_CAPACITY;
+        char *larger = arena_allocate(capacity);
+
+        if (larger && writer->text)
+            memcpy(larger, writer->text, writer->length);
+        writer->has_failed = !larger;
+        writer->text = larger;
+        writer->capacity = capacity;
+    }
+    if (writer->has_failed)
+        return;
+    memcpy(writer->text + writer->length, bytes, length);
+    writer->length += length;
+}
+
+static void break_line(struct json_writer *writer)
+{
+    if (!writer->is_indented)
+        return;
+    put(writer, "\n", 1);
+    for (int i = 0; i < writer->depth; i++)
+        put(writer, "  ", 2);
+}
+
+void json_write_raw(struct json_writer *writer, const char *json)
+{
+    if (writer->needs_comma)
+        put(writer, ",", 1);
+    if (!writer->is_after_name && writer->depth > 0)
+        break_line(writer);
+    put(writer, json, strlen(json));
+    writer->needs_comma = true;
+    writer->is_after_name = false;
+}
+
+struct json_writer *json_member(struct json_writer *writer, const char *name)
+{
+    json_write_text(writer, name);
+    put(writer, ": ", writer->is_indented ? 2 : 1);
+    writer->needs_comma = false;
+    writer->is_after_name = true;
+    return writer;
+}
+
+static void begin(struct json_writer *writer, const char *bracket)
+{
+    json_write_raw(writer, bracket);
+    writer->needs_comma = false;
+    writer->depth++;
+}
+
+static void end(struct json_writer *writer, const char *bracket)
+{
+    writer->depth--;
+    if (writer->needs_comma)
+        break_line(writer);
+    put(writer, bracket, 1);
+    writer->needs_comma = true;
+}
+
+void json_begin_object(struct json_writer *writer)
+{
+    begin(writer, "{");
+}
+
+void json_end_object(struct json_writer *writer)
+{
+    end(writer, "}");
+}
+
+void json_begin_array(struct json_writer *writer)
+{
+    begin(writer, "[");
+}
+
+void json_end_array(struct json_writer *writer)
+{
+    end(writer, "]");
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return !*text;
+}
+
+static void put_escaped(struct json_writer *writer, char character)
+{
+    static const char special[] = "\"\\\b\f\n\r\t";
+    static const char letters[] = "\"\\bfnrt";
+    const char *found = strchr(special, character);
+    char escape[sizeof "\\u0000"];
+
+    put(writer, escape,
+        found ? sprintf(escape, "\\%c", letters[found - special])
+              : sprintf(escape, "\\u%04x", (unsigned char)character));
+}
+
+void json_write_text(struct json_writer *writer, const char *text)
+{
+    if (!is_ascii(text)) {
+        text = text_valid(text);
+        writer->has_failed |= !*text;
+    }
+    json_write_raw(writer, "\"");
+    while (*text) {
+        const char *start = text;
+
+        while ((unsigned char)*text >= ' ' && *text != '"' && *text != '\\')
+            text++;
+        put(writer, start, (size_t)(text - start));
+        if (*text)
+            put_escaped(writer, *text++);
+    }
+    put(writer, "\"", 1);
+}
+
+PRINTF(2) static void write_formatted(struct json_writer *writer, const char *format, ...)
+{
+    char digits[LONGEST_NUMBER];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(digits, sizeof digits, format, arguments);
+    va_end(arguments);
+    json_write_raw(writer, digits);
+}
+
+void json_write_integer(struct json_writer *writer, int64_t value)
+{
+    write_formatted(writer, "%" PRId64, value);
+}
+
+void json_write_unsigned(struct json_writer *writer, uint64_t value)
+{
+    write_formatted(writer, "%" PRIu64, value);
+}
+
+void json_write_address(struct json_writer *writer, uint64_t address)
+{
+    write_formatted(writer, "\"0x%" PRIx64 "\"", address);
+}
+
+void json_write_flag(struct json_writer *writer, bool value)
+{
+    json_write_raw(writer, value ? "true" : "false");
+}
+
+/* cJSON writes a decimal point whatever the program's locale is. */
+void json_write_float(struct json_writer *writer, double value)
+{
+    cJSON number = {.type = cJSON_Number};
+    char digits[LONGEST_NUMBER] = "";
+
+    if (!isfinite(value)) {
+        json_write_text(writer, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
+        return;
+    }
+    cJSON_SetNumberHelper(&number, value);
+    writer->has_failed |= !cJSON_PrintPreallocated(&number, digits, sizeof digits, false);
+    json_write_raw(writer, digits);
+}
+
+void json_write_seconds(struct json_writer *writer, int64_t nanoseconds)
+{
+    int64_t microseconds = nanoseconds < 0 ? 0 : nanoseconds / (SECOND / MICROSECONDS_PER_SECOND);
+
+    write_formatted(writer, "%" PRId64 ".%06" PRId64, microseconds / MICROSECONDS_PER_SECOND,
+                    microseconds % MICROSECONDS_PER_SECOND);
+}
+
+/* An arena that has refused one small request refuses all, so this also finds holes in what was to be written. */
+const char *json_written(const struct json_writer *writer)
+{
+    return writer->text && !writer->has_failed && arena_allocate(1) ? writer->text : "";
+}

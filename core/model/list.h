@@ -1,0 +1,25 @@
+/* Lists that grow in the arena. One that is all zero is empty. */
+#pragma once
+
+#include "base/base.h"
+
+/* Declares struct name_list, and name_append for APPEND. */
+#define DECLARE_LIST(name, type)                                                        \
+    struct name##_list {                                                                \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */                           \
+        int count;                                                                      \
+        int capacity;                                                                   \
+        bool present;   /* an optional list is written, even if it is empty */          \
+        bool lost_item; /* memory ran out, and no record with this list is written */   \
+        type spare;     /* what APPEND gives then, so that its caller needs no check */ \
+    };                                                                                  \
+    type *name##_append(struct name##_list *list) /* NOLINT(bugprone-macro-parentheses) */
+
+/* A new last item with every field unknown; never NULL. It may move the items before it. */
+#define APPEND(name, list) name##_append(&(list))
+
+#define EACH(item, list) \
+    for (const __typeof__(*(list).items) *item = (list).items; item < (list).items + (list).count; item++) // NOLINT
+
+/* `items`, or a larger copy if they fill their capacity; NULL if memory ran out. */
+void *list_make_room(void *items, int count, int *capacity, size_t item_size);

@@ -1,0 +1,47 @@
+#include "model/values.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+
+#include <string.h>
+
+void *list_make_room(void *items, int count, int *capacity, size_t item_size)
+{
+    if (count < *capacity)
+        return items;
+
+    int wanted = 2 * count + 2;
+    void *larger = arena_allocate(wanted * item_size);
+
+    if (!larger)
+        return NULL;
+    *capacity = wanted;
+    return count > 0 ? memcpy(larger, items, count * item_size) : larger;
+}
+
+struct call_value array_value(const struct call_value *items, int count)
+{
+    struct call_value *copy = count > 0 ? arena_allocate(count * sizeof *copy) : NULL;
+
+    if (!copy)
+        return (struct call_value){.kind = VALUE_ARRAY};
+    return (struct call_value){.kind = VALUE_ARRAY, .count = count, .items = memcpy(copy, items, count * sizeof *copy)};
+}
+
+struct call_value argument_named(const struct call_argument_list *arguments, const char *name)
+{
+    EACH (argument, *arguments) {
+        if (text_equal(argument->name, name))
+            return argument->value;
+    }
+    return (struct call_value){.kind = VALUE_ABSENT};
+}
+
+const char *string_named(const struct named_string_list *strings, const char *name)
+{
+    EACH (string, *strings) {
+        if (text_equal(string->name, name))
+            return string->value;
+    }
+    return NULL;
+}
