@@ -36,6 +36,13 @@ download() {
     /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User="$(id -un)" download-file "$1" "$2"
 }
 
+# A bare Debian or Ubuntu has no xz either, and apt can read such a file if its name says so.
+decompress_for_tar() {
+    case $1 in
+    *.xz) xz --version >/dev/null 2>&1 || { mv "$2" "$2.xz" && /usr/lib/apt/apt-helper cat-file "$2.xz" >"$2"; } ;;
+    esac
+}
+
 # Only the files that were asked for are written, so an archive that is not the pinned one can place nothing else.
 unpack() {
     top=$(tar -tf "$1" | sed -n '1s|/.*||p')
@@ -55,7 +62,7 @@ for archive; do
     for url in $(urls_of "$archive"); do
         if ! download "$url" "$work/archive" 2>"$work/errors" >&2; then
             reason="the download failed: $(head -n 1 "$work/errors")"
-        elif ! unpack "$work/archive" "$work/source" 2>"$work/errors"; then
+        elif ! { decompress_for_tar "$url" "$work/archive" && unpack "$work/archive" "$work/source"; } 2>"$work/errors"; then
             reason="it can't be unpacked: $(head -n 1 "$work/errors")"
         elif ! is_as_pinned "$work/source"; then
             reason="its files do not have the pinned checksum"

@@ -30,7 +30,7 @@ def mirror(tmp_path, monkeypatch):
 
 def archive(path, files):
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tarfile.open(path, "w:gz") as tar:
+    with tarfile.open(path, f"w:{path.suffix[1:]}") as tar:
         for name, content in files.items():
             member = tarfile.TarInfo(f"thing-1.0/{name}")
             member.size = len(content)
@@ -59,6 +59,13 @@ def test_another_version_is_replaced_from_the_first_archive_that_is_right(tmp_pa
     (tmp_path / "thing/LICENSE").write_text("older")
     changed = archive(tmp_path / "changed.tar.gz", {**PINNED, "src/a.c": b"int b;\n"})
     assert fetch(tmp_path / "thing", "pool/gone", changed, archive(tmp_path / "right.tar.gz", PINNED)).returncode == 0
+    assert files_in(tmp_path / "thing") == PINNED
+
+
+@pytest.mark.extended
+def test_apt_stands_in_for_a_missing_xz(tmp_path):
+    (tmp_path / "bin/xz").symlink_to("/bin/false")
+    assert fetch(tmp_path / "thing", archive(tmp_path / "thing.tar.xz", PINNED)).returncode == 0
     assert files_in(tmp_path / "thing") == PINNED
 
 
