@@ -1,8 +1,8 @@
 /* The cudiag command: finds the verb, and reads every verb's options in the same way. */
 #include "verbs.h"
 
-#include "base/json.h"
 #include "base/text.h"
+#include "model/json.h"
 #include "slips.h"
 
 #include <fcntl.h>

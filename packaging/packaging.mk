@@ -1,5 +1,5 @@
 # Installing, and making what is released. docs/install.md describes both.
-VERSION := $(shell sed -n 's/.*CUDIAG_VERSION "\(.*\)"/\1/p' shim/base/base.h)
+VERSION := $(shell sed -n 's/.*CUDIAG_VERSION "\(.*\)"/\1/p' core/base/base.h)
 
 .PHONY: install uninstall dist dist-source test-dist dependency-files
 
@@ -11,7 +11,7 @@ INSTALLED_DATA := include/cudiag.h:include/cudiag.h docs/cudiag.1:share/man/man1
     $(if $(ZLIB_SOURCE),$(ZLIB_DIR)/LICENSE:share/doc/cudiag/LICENSE.zlib) \
     packaging/LICENSE.libiberty:share/doc/cudiag/LICENSE.libiberty
 
-$(BUILD)/cudiag.%: packaging/cudiag.%.in shim/base/base.h
+$(BUILD)/cudiag.%: packaging/cudiag.%.in core/base/base.h
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/' $< >$@
 

@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 WHEELS = BUILD / "wheels"
-TABLES = ROOT / "shim/api/tables"
+TABLES = ROOT / "core/cuda/tables"
 
 # These differ when the programs under test are for another processor: see arm/arm.mk.
 TARGET_BUILD = ROOT / os.environ.get("TARGET_BUILD", BUILD)

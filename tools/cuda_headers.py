@@ -60,7 +60,7 @@ def struct_kind(ctype: Type) -> str:
     if floating == [True, True]:
         return "COMPLEX"
     if any(floating) and ctype.get_size() <= LARGEST_STRUCT_IN_REGISTERS:
-        raise ValueError(f"{ctype.spelling} goes by value in registers that shim/api/abi.c does not describe")
+        raise ValueError(f"{ctype.spelling} goes by value in registers that core/cuda/abi.c does not describe")
     return "DIM3" if ctype.spelling.endswith("dim3") else "STRUCT"
 
 

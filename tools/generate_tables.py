@@ -1,4 +1,4 @@
-"""Write shim/api/tables/ from the headers that fetch_wheels.py unpacked."""
+"""Write core/cuda/tables/ from the headers that fetch_wheels.py unpacked."""
 
 import argparse
 import re

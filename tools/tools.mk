@@ -22,7 +22,7 @@ wheels: $(VENV)/installed
 	$(VENV)/bin/python tools/fetch_wheels.py $(WHEELS)
 
 tables: wheels $(VENV)/extended
-	$(VENV)/bin/python tools/generate_tables.py $(WHEELS) shim/api/tables
+	$(VENV)/bin/python tools/generate_tables.py $(WHEELS) core/cuda/tables
 
 lint: $(VENV)/extended $(DEPENDENCY_SOURCES)
 	@tools/system-packages.sh lint

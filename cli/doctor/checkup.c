@@ -1,7 +1,7 @@
 #include "doctor/checkup.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
+#include "cuda/libraries.h"
 #include "doctor/confine.h"
 #include "doctor/exercise.h"
 #include "doctor/steps.h"

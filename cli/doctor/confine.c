@@ -1,9 +1,9 @@
 #include "doctor/confine.h"
 
-#include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "signals.h"
+#include "support/settings.h"
 #include "verbs.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "doctor/exercise.h"
 
-#include "base/settings.h"
 #include "base/text.h"
 #include "doctor/steps.h"
-#include "record/voice.h"
+#include "support/settings.h"
+#include "track/classify.h"
 
 #include <dlfcn.h>
 

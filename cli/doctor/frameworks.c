@@ -1,10 +1,10 @@
 /* From the packages of PyTorch 2.5, 2.8 and 2.11, JAX 0.10, CuPy 14 and TensorFlow 2.22. */
 #include "doctor/frameworks.h"
 
-#include "api/libraries.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "gather/elf_file.h"
+#include "capture/elf_file.h"
+#include "cuda/libraries.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 #include "doctor/loading.h"
 
-#include "api/libraries.h"
-#include "base/settings.h"
 #include "base/text.h"
+#include "capture/elf_file.h"
+#include "capture/search_path.h"
+#include "cuda/libraries.h"
 #include "doctor/steps.h"
-#include "gather/elf_file.h"
-#include "gather/search_path.h"
+#include "support/settings.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

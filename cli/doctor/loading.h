@@ -1,7 +1,7 @@
 /* Loads the very files that a framework would come to, in its order, and none of its own code. */
 #pragma once
 
-#include "api/api.h"
+#include "cuda/api.h"
 #include "doctor/frameworks.h"
 
 /* From dlopen; NULL for those that the framework does not ask for. */

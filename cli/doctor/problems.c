@@ -1,10 +1,10 @@
 #include "doctor/problems.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
-#include "diagnose/diagnose.h"
-#include "diagnose/releases.h"
-#include "diagnose/rules.h"
+#include "causes/diagnose.h"
+#include "causes/rules.h"
+#include "cuda/libraries.h"
+#include "cuda/releases.h"
 
 enum {
     FIRST_RELEASE = 10000,

@@ -1,8 +1,8 @@
 /* Each is a `failure` record, as in a log, or NULL if there is no problem. These need the arena. */
 #pragma once
 
-#include "base/json.h"
 #include "doctor/frameworks.h"
+#include "model/json.h"
 
 /* A compute node. What was not given is 0. */
 struct target {

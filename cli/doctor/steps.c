@@ -1,7 +1,7 @@
 #include "doctor/steps.h"
 
-#include "base/json.h"
 #include "base/text.h"
+#include "model/json.h"
 #include "verbs.h"
 
 #include <cudiag.h>

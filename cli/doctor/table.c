@@ -1,10 +1,10 @@
 #include "doctor/table.h"
 
-#include "base/settings.h"
 #include "base/text.h"
-#include "diagnose/names.h"
+#include "causes/names.h"
 #include "doctor/problems.h"
-#include "report/render.h"
+#include "render/render.h"
+#include "support/settings.h"
 #include "verbs.h"
 
 #include <inttypes.h>

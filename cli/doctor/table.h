@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 /* Prints the report for a person. Needs the arena. */
 void print_table(const cJSON *report);

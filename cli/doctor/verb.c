@@ -1,8 +1,8 @@
 #include "base/arena.h"
-#include "base/settings.h"
 #include "base/text.h"
 #include "doctor/checkup.h"
 #include "doctor/table.h"
+#include "support/settings.h"
 #include "verbs.h"
 
 #include <ctype.h>

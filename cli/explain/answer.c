@@ -1,7 +1,7 @@
 #include "explain/answer.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
+#include "cuda/libraries.h"
 #include "explain/manual.h"
 #include "verbs.h"
 

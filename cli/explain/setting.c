@@ -1,7 +1,7 @@
 #include "explain/setting.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
+#include "cuda/libraries.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -7,7 +7,7 @@
 /* Of every enum, and not only of the statuses. */
 static const struct status values[] = {
 #define VALUE(enumeration, name, value) {#name, ENUM_##enumeration, value},
-#include "api/tables/values.def"
+#include "cuda/tables/values.def"
 #undef VALUE
 };
 

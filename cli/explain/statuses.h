@@ -1,7 +1,7 @@
 /* Every library's statuses, by name and by number. */
 #pragma once
 
-#include "api/api.h"
+#include "cuda/api.h"
 #include "slips.h"
 
 struct status {

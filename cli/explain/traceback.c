@@ -1,7 +1,7 @@
 #include "explain/traceback.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
+#include "cuda/libraries.h"
 #include "explain/line.h"
 
 #include <ctype.h>

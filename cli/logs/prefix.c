@@ -1,8 +1,8 @@
 #include "logs/prefix.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "logs/timestamp.h"
+#include "model/json.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,13 +1,13 @@
 #include "logs/reader.h"
 
-#include "base/settings.h"
 #include "base/text.h"
-#include "gather/identity.h"
+#include "capture/identity.h"
 #include "heap.h"
 #include "logs/lines.h"
 #include "logs/outline.h"
 #include "logs/sources.h"
 #include "logs/warnings.h"
+#include "support/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Streams the records of a log, in whatever state people have left it. docs/report.md says what it puts up with. */
 #pragma once
 
-#include "base/json.h"
 #include "logs/files.h"
+#include "model/json.h"
 
 struct log_record {
     struct log_file *file;

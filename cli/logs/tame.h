@@ -1,7 +1,7 @@
 /* Makes a record from any source safe to work with. Needs the arena. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 /* Cuts texts and lists to sizes that no real log reaches, and mends what is not UTF-8. Returns `record`. */
 cJSON *tame(cJSON *record);

@@ -1,8 +1,8 @@
 /* A process that crashed may have written anywhere first, and a live one was in the middle of something. */
 #include "remains/remains.h"
 
-#include "record/clock.h"
-#include "record/ledger.h"
+#include "track/clock.h"
+#include "track/ledger.h"
 
 #include <string.h>
 
@@ -129,9 +129,9 @@ void remains_mend(void)
     ENDED(region->mark);
     ENDED(region->assertion);
     ENDED(region->log_path);
-    ENDED(region->backdrop);
+    ENDED(region->fixed_facts);
     ENDED(region->names);
-    FLAG(region->has_spoken);
+    FLAG(region->has_printed);
     FLAG(region->incomplete);
     region->names[0] = '\0';
     mend_lists();

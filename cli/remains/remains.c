@@ -2,9 +2,9 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "record/ledger.h"
-#include "record/objects.h"
 #include "remains/fetch.h"
+#include "track/ledger.h"
+#include "track/objects.h"
 
 /* Reading a hole gives it memory, through /proc/PID/mem always and from the file on some kernels. Neither of those can
  * be asked where its holes are, so every table is read only as far as its count. */
@@ -27,7 +27,7 @@ static void fetch_rings(struct source *source)
 /* The rings refer to the ledger, and that to the names, so each is counted after what refers to it has been read. */
 static void fetch_tables(struct source *source)
 {
-    fetch_text(source, region->backdrop, sizeof region->backdrop);
+    fetch_text(source, region->fixed_facts, sizeof region->fixed_facts);
     FETCH_USED(source, region->trace, region->trace_used);
     FETCH_USED(source, region->objects, region->object_count);
     FETCH_USED(source, region->accounts, region->account_count);
@@ -44,7 +44,7 @@ const char *remains_adopt(int file, int64_t offset)
     pages_unmap(region, sizeof *region);
     if (!(region = pages_map(sizeof *region)))
         return "there is no memory for a copy of its record";
-    fetch_bytes(&source, region, offsetof(struct region, backdrop));
+    fetch_bytes(&source, region, offsetof(struct region, fixed_facts));
     if (source.failed || !text_equal(text_slice(region->magic, sizeof region->magic), "cudiag"))
         return "its record can't be read";
     if (region->version != REGION_VERSION || region->size != sizeof *region || region->function_count != FUNCTION_COUNT)

@@ -1,7 +1,7 @@
 /* Another process's region, alive or dead. Once it is adopted, the shim's own decoders read it as theirs. */
 #pragma once
 
-#include "record/region.h"
+#include "track/region.h"
 
 /* Copies the region at `offset` in the file, without disturbing its process, and makes the copy `region`. Nothing in
  * it is trusted. Returns why it can't, or NULL. */

@@ -2,8 +2,8 @@
 
 #include "base/arena.h"
 #include "base/system.h"
-#include "gather/calls.h"
-#include "record/history.h"
+#include "capture/calls.h"
+#include "track/history.h"
 
 bool thread_is_in_call(const struct thread *thread)
 {

@@ -1,8 +1,8 @@
 /* What the threads of an adopted region were doing. The descriptions need the arena. */
 #pragma once
 
-#include "base/json.h"
-#include "record/region.h"
+#include "model/json.h"
+#include "track/region.h"
 
 bool thread_is_in_call(const struct thread *thread);
 

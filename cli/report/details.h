@@ -1,7 +1,7 @@
 /* The second reading, of one process's log: its failures in full, its last calls and its memory over time. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 #include "report/processes.h"
 
 struct details;

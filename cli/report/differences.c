@@ -1,7 +1,7 @@
 #include "report/differences.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
+#include "cuda/libraries.h"
 #include "heap.h"
 #include "report/jobs.h"
 #include "report/ranges.h"

@@ -1,7 +1,7 @@
 /* What is different about one process among its peers. All of these need the arena. */
 #pragma once
 
-#include "diagnose/facts.h"
+#include "causes/facts.h"
 #include "report/processes.h"
 
 /* What ought to be the same on every rank, as "\nNAME\tVALUE" for each: from a `process` record, and from facts. */

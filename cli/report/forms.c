@@ -1,11 +1,11 @@
 /* The forms that are plain text. */
 #include "report/forms.h"
 
-#include "base/settings.h"
 #include "base/text.h"
 #include "logs/tame.h"
-#include "report/render.h"
+#include "render/render.h"
 #include "report/sections.h"
+#include "support/settings.h"
 #include "verbs.h"
 
 #include <string.h>

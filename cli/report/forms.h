@@ -1,7 +1,7 @@
 /* Each prints a report on stdout, and needs the arena. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 typedef void form(cJSON *report);
 form print_text, print_markdown, print_json, print_html;

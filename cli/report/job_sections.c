@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "logs/tame.h"
-#include "report/render.h"
+#include "render/render.h"
 
 #include <inttypes.h>
 #include <string.h>

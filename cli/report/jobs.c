@@ -1,7 +1,7 @@
 #include "report/jobs.h"
 
-#include "base/json.h"
 #include "base/text.h"
+#include "model/json.h"
 
 #include <stdlib.h>
 #include <string.h>

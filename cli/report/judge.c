@@ -1,7 +1,7 @@
 #include "report/judge.h"
 
 #include "base/text.h"
-#include "diagnose/diagnose.h"
+#include "causes/diagnose.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Judges a logged failure's facts again. Needs the arena. */
 #pragma once
 
-#include "base/json.h"
-#include "diagnose/diagnose.h"
+#include "causes/diagnose.h"
+#include "model/json.h"
 
 /* Replaces a failure's causes with those of today's rules, unless a later `version` of cudiag wrote them.
  * If that changes the best cause, the old one's id stays as `logged_as`. */

@@ -1,7 +1,7 @@
 /* The members of a report that are about the job as a whole. docs/report.md describes them. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 #include "report/jobs.h"
 
 /* `is_whole` is false when the user named one log, which says nothing of the other ranks'. Needs the arena. */

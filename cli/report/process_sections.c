@@ -2,11 +2,11 @@
 #include "report/sections.h"
 
 #include "base/text.h"
-#include "diagnose/facts.h"
-#include "diagnose/names.h"
+#include "causes/facts.h"
+#include "causes/names.h"
 #include "logs/tame.h"
+#include "render/render.h"
 #include "report/details.h"
-#include "report/render.h"
 
 #include <inttypes.h>
 #include <string.h>

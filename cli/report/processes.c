@@ -2,14 +2,14 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "diagnose/facts.h"
+#include "causes/facts.h"
 #include "heap.h"
 #include "logs/progress.h"
 #include "logs/reader.h"
 #include "logs/tame.h"
+#include "render/render.h"
 #include "report/differences.h"
 #include "report/judge.h"
-#include "report/render.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "report/redact.h"
 
-#include "api/api.h"
 #include "base/text.h"
+#include "cuda/api.h"
 #include "logs/tame.h"
 #include "report/pseudonyms.h"
 
@@ -140,7 +140,7 @@ static bool is_cudas_own(const char *value)
 {
     static const char enum_names[] = "\n"
 #define VALUE(enumeration, name, number) #name "\n"
-#include "api/tables/values.def"
+#include "cuda/tables/values.def"
 #undef VALUE
         ;
     bool per_thread;

@@ -1,7 +1,7 @@
 /* Hides who and where in a report, with one pseudonym for each thing hidden. docs/report.md lists them. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 #include <sys/types.h>
 

@@ -2,7 +2,7 @@
  * is empty if there is nothing to say, has no control character from a log, and needs the arena. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 struct page {
     const char *text;

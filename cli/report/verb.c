@@ -3,13 +3,13 @@
 #include "verbs.h"
 
 #include "base/arena.h"
-#include "base/settings.h"
 #include "base/text.h"
 #include "report/details.h"
 #include "report/forms.h"
 #include "report/gaps.h"
 #include "report/overview.h"
 #include "report/redact.h"
+#include "support/settings.h"
 
 #include <stdlib.h>
 #include <time.h>

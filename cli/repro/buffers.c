@@ -1,8 +1,8 @@
 #include "repro/buffers.h"
 
 #include "base/text.h"
-#include "check/operands.h"
-#include "check/plan.h"
+#include "checker/operands.h"
+#include "checker/plan.h"
 
 enum {
     WIDEST_ELEMENT = 16,

@@ -1,8 +1,8 @@
 #include "repro/program.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
-#include "check/plan.h"
+#include "checker/plan.h"
+#include "cuda/libraries.h"
 #include "repro/buffers.h"
 #include "verbs.h"
 

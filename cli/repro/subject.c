@@ -1,8 +1,8 @@
 #include "repro/subject.h"
 
-#include "api/libraries.h"
 #include "base/text.h"
-#include "diagnose/diagnose.h"
+#include "causes/diagnose.h"
+#include "cuda/libraries.h"
 
 #include <string.h>
 
@@ -14,7 +14,7 @@ static const char *const parameter_types[] = {
     [NO_FUNCTION] = "",
 #define ARG(type, name) #type " "
 #define FUNCTION(name, since, result, arguments) "" arguments,
-#include "api/functions.def"
+#include "cuda/functions.def"
 #undef FUNCTION
 #undef ARG
 };

@@ -2,7 +2,7 @@
  * nothing in a log can become code. */
 #pragma once
 
-#include "check/check.h"
+#include "checker/check.h"
 
 enum {
     MOST_MODES = 4

@@ -1,24 +1,24 @@
 #include "run/autopsy.h"
 
 #include "base/arena.h"
-#include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "gather/calls.h"
-#include "gather/incident.h"
-#include "gather/kernels.h"
-#include "gather/ledgers.h"
-#include "gather/libraries.h"
-#include "gather/packages.h"
-#include "gather/particulars.h"
+#include "capture/calls.h"
+#include "capture/incident.h"
+#include "capture/kernels.h"
+#include "capture/ledgers.h"
+#include "capture/libraries.h"
+#include "capture/packages.h"
+#include "capture/particulars.h"
+#include "log/log.h"
 #include "logs/tame.h"
-#include "record/box.h"
-#include "record/history.h"
+#include "policy/publish.h"
 #include "remains/remains.h"
 #include "remains/threads.h"
-#include "report/log.h"
-#include "report/publish.h"
 #include "signals.h"
+#include "support/settings.h"
+#include "track/box.h"
+#include "track/history.h"
 #include "verbs.h"
 
 #include <fcntl.h>
@@ -112,11 +112,11 @@ static void add_remains(cJSON *facts, const struct death *death)
 static void examine(int box_file, int seat, const struct death *death, int answer)
 {
     const char *excuse = remains_adopt(box_file, box_offset(seat));
-    cJSON *backdrop = excuse ? NULL : tame(cJSON_Parse(region->backdrop));
-    cJSON *facts = cJSON_DetachItemFromObject(backdrop, "facts");
+    cJSON *fixed_facts = excuse ? NULL : tame(cJSON_Parse(region->fixed_facts));
+    cJSON *facts = cJSON_DetachItemFromObject(fixed_facts, "facts");
 
     /* A process that has only tried to load a library has no history. */
-    if (!excuse && !region->backdrop[0])
+    if (!excuse && !region->fixed_facts[0])
         return;
     if (!facts || !foremost_thread() || region->object_count == 0) {
         if (!death->is_foreseen)
@@ -124,10 +124,10 @@ static void examine(int box_file, int seat, const struct death *death, int answe
         return;
     }
     /* An abort is how many programs pass on an error, and that has been told. */
-    if (region->has_spoken && (death->signal == SIGABRT || death->is_foreseen))
+    if (region->has_printed && (death->signal == SIGABRT || death->is_foreseen))
         return;
-    text_copy(origin.library_path, sizeof origin.library_path, json_get_text(backdrop, "library_path"));
-    log_adopt(json_get(backdrop, "process"), json_get_text(backdrop, "folder"),
+    text_copy(origin.library_path, sizeof origin.library_path, json_get_text(fixed_facts, "library_path"));
+    log_adopt(json_get(fixed_facts, "process"), json_get_text(fixed_facts, "folder"),
               death->is_foreseen ? "" : region->log_path);
     add_remains(facts, death);
     publish_death(facts, !death->is_foreseen);

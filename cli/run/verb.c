@@ -1,8 +1,8 @@
 #include "base/arena.h"
-#include "base/settings.h"
 #include "base/text.h"
 #include "run/child.h"
 #include "run/preload.h"
+#include "support/settings.h"
 #include "verbs.h"
 
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 #include "run/watch.h"
 
-#include "base/settings.h"
 #include "base/system.h"
 #include "processes.h"
-#include "record/box.h"
 #include "remains/remains.h"
 #include "run/autopsy.h"
 #include "run/memory_killer.h"
 #include "signals.h"
+#include "support/settings.h"
+#include "track/box.h"
 #include "verbs.h"
 
 #include <errno.h>

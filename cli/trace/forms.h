@@ -1,7 +1,7 @@
 /* The forms in which a trace can be printed. Each takes the same memory for a trace of any length. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 struct event {
     const char *type;

@@ -1,7 +1,7 @@
 /* A call is logged when it returns, so a thread's inner calls wait here for the call that made them. */
 #include "base/text.h"
 #include "heap.h"
-#include "report/render.h"
+#include "render/render.h"
 #include "trace/forms.h"
 #include "trace/wording.h"
 #include "verbs.h"

@@ -1,6 +1,6 @@
 /* The Chrome trace format. Its readers sort the events, so each is written as it comes. */
 #include "base/text.h"
-#include "report/render.h"
+#include "render/render.h"
 #include "trace/forms.h"
 #include "trace/wording.h"
 #include "verbs.h"

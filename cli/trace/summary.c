@@ -1,6 +1,6 @@
 /* Counts by function, and by the shape of a matrix product. */
-#include "api/api.h"
 #include "base/text.h"
+#include "cuda/api.h"
 #include "trace/forms.h"
 #include "trace/wording.h"
 #include "verbs.h"

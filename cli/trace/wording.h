@@ -1,7 +1,7 @@
 /* Parts of a record as text, which may hold any bytes. These need the arena. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 /* The status, by its name if it has one, or the result; empty if the function returns nothing. */
 const char *how_it_ended(const cJSON *call);

@@ -1,16 +1,16 @@
 #include "intercept/bindings.h"
 
-#include "api/libraries.h"
-#include "base/lock.h"
-#include "base/settings.h"
 #include "base/text.h"
-#include "check/check.h"
-#include "gather/operands.h"
+#include "capture/operands.h"
+#include "checker/check.h"
+#include "cuda/libraries.h"
 #include "intercept/call.h"
 #include "intercept/quick.h"
-#include "record/descriptors.h"
-#include "record/learn.h"
-#include "record/outcomes.h"
+#include "support/lock.h"
+#include "support/settings.h"
+#include "track/descriptors.h"
+#include "track/learn.h"
+#include "track/outcomes.h"
 
 #include <string.h>
 

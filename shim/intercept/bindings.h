@@ -1,9 +1,9 @@
 /* What stands behind each stub. */
 #pragma once
 
-#include "api/roles.h"
+#include "cuda/roles.h"
 #include "intercept/thunk.h"
-#include "record/objects.h"
+#include "track/objects.h"
 
 enum sequel {
     SEQUEL_NONE,

@@ -1,25 +1,25 @@
 #include "intercept/call.h"
 
-#include "api/statuses.h"
-#include "base/settings.h"
 #include "base/system.h"
-#include "gather/pinpoint.h"
+#include "capture/fixed_facts.h"
+#include "capture/pinpoint.h"
+#include "cuda/statuses.h"
 #include "intercept/bindings.h"
 #include "intercept/driver_log.h"
 #include "intercept/guard.h"
 #include "intercept/hooks.h"
 #include "intercept/inspect.h"
 #include "intercept/life.h"
-#include "record/context.h"
-#include "record/history.h"
-#include "record/learn.h"
-#include "record/outcomes.h"
-#include "record/voice.h"
-#include "record/words.h"
-#include "record/work.h"
-#include "report/backdrop.h"
-#include "report/tell.h"
-#include "report/trace.h"
+#include "policy/policy.h"
+#include "support/settings.h"
+#include "tracing/trace.h"
+#include "track/classify.h"
+#include "track/context.h"
+#include "track/error_text.h"
+#include "track/history.h"
+#include "track/learn.h"
+#include "track/outcomes.h"
+#include "track/work.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -56,8 +56,8 @@ static struct thread *get_ready(struct binding *binding)
         objects_publish();
     in_shim = false;
     pthread_setcancelstate(cancel_state, NULL);
-    if (thread && origin.black_box[0] && !region->backdrop[0])
-        GUARDED(backdrop_write());
+    if (thread && origin.black_box[0] && !region->fixed_facts[0])
+        GUARDED(fixed_facts_write());
     errno = program_errno;
     return thread;
 }

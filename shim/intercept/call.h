@@ -2,7 +2,7 @@
 #pragma once
 
 #include "intercept/bindings.h"
-#include "record/region.h"
+#include "track/region.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "intercept/driver_log.h"
 
 #include "intercept/guard.h"
-#include "record/objects.h"
-#include "record/region.h"
-#include "record/words.h"
+#include "track/error_text.h"
+#include "track/objects.h"
+#include "track/region.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 #include "intercept/family.h"
 
-#include "base/settings.h"
 #include "intercept/life.h"
-#include "record/box.h"
+#include "support/settings.h"
+#include "track/box.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 #include "intercept/guard.h"
 
 #include "base/arena.h"
-#include "base/signals.h"
 #include "intercept/loader.h"
+#include "support/signals.h"
 
 #include <errno.h>
 #include <pthread.h>

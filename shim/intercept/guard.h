@@ -1,7 +1,7 @@
 /* Brackets the shim's own work, so that the program can't tell that there was any. */
 #pragma once
 
-#include "base/floats.h"
+#include "support/floats.h"
 
 #include <errno.h>
 

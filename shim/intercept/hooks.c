@@ -1,10 +1,8 @@
 #include "intercept/hooks.h"
 
-#include "api/libraries.h"
-#include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "base/unloading.h"
+#include "cuda/libraries.h"
 #include "intercept/bindings.h"
 #include "intercept/family.h"
 #include "intercept/life.h"
@@ -13,7 +11,9 @@
 #include "intercept/patch.h"
 #include "intercept/scan.h"
 #include "intercept/start.h"
-#include "record/words.h"
+#include "support/settings.h"
+#include "support/unloading.h"
+#include "track/error_text.h"
 
 #include <dlfcn.h>
 #include <errno.h>

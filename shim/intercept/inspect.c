@@ -1,11 +1,11 @@
 #include "intercept/inspect.h"
 
-#include "gather/contents.h"
-#include "gather/devices.h"
-#include "gather/operands.h"
-#include "record/context.h"
-#include "record/voice.h"
-#include "report/tell.h"
+#include "capture/contents.h"
+#include "capture/devices.h"
+#include "capture/operands.h"
+#include "policy/policy.h"
+#include "track/classify.h"
+#include "track/context.h"
 
 enum {
     MEMORY_TYPE_DEVICE = 2,
@@ -138,5 +138,5 @@ void inspect_outcome(struct thread *thread, const struct call *call)
     struct bad_info bad;
 
     if (outcome_of(call, &outcome) && fetch_outcome(call, &outcome, &bad))
-        tell_bad_info(thread, &bad, VOICE_TOLD);
+        tell_bad_info(thread, &bad, IMMEDIATE);
 }

@@ -1,7 +1,7 @@
 /* CUDIAG_CHECK: looks at a library call before it is made, and at a solver's `info` after it. */
 #pragma once
 
-#include "record/region.h"
+#include "track/region.h"
 
 /* Whether there is anything for `inspect_closely` to do. This runs before every call, so it needs no guard. */
 bool inspect_quickly(struct thread *thread, const struct call *call);

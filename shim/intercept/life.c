@@ -1,11 +1,11 @@
 #include "intercept/life.h"
 
-#include "gather/python.h"
+#include "capture/python.h"
 #include "intercept/guard.h"
 #include "intercept/start.h"
-#include "record/clock.h"
-#include "report/tell.h"
-#include "report/trace.h"
+#include "policy/policy.h"
+#include "tracing/trace.h"
+#include "track/clock.h"
 
 #include <signal.h>
 #include <stdatomic.h>

@@ -1,15 +1,15 @@
 #include "intercept/loader.h"
 
-#include "api/libraries.h"
 #include "base/arena.h"
-#include "base/signals.h"
 #include "base/text.h"
+#include "cuda/libraries.h"
 #include "intercept/guard.h"
 #include "intercept/life.h"
 #include "intercept/scan.h"
-#include "record/history.h"
-#include "record/loads.h"
-#include "report/tell.h"
+#include "policy/policy.h"
+#include "support/signals.h"
+#include "track/history.h"
+#include "track/loads.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "intercept/mlockall.h"
 
 #include "base/system.h"
-#include "record/region.h"
+#include "track/region.h"
 
 #include <errno.h>
 #include <fcntl.h>

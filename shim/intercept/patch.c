@@ -1,7 +1,7 @@
 #include "intercept/patch.h"
 
-#include "api/libraries.h"
 #include "base/processor.h"
+#include "cuda/libraries.h"
 #include "intercept/bindings.h"
 #include "intercept/hooks.h"
 

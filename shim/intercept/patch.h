@@ -1,7 +1,7 @@
 /* Points an object's relocations at our stubs. */
 #pragma once
 
-#include "record/objects.h"
+#include "track/objects.h"
 
 /* `deep` says that the object was opened with RTLD_DEEPBIND. Slots that are patched already are left alone. */
 void patch_object(struct object *object, bool deep);

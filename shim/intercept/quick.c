@@ -4,9 +4,9 @@
 
 #include "intercept/call.h"
 #include "intercept/guard.h"
-#include "record/history.h"
-#include "record/learn.h"
-#include "record/work.h"
+#include "track/history.h"
+#include "track/learn.h"
+#include "track/work.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "intercept/scan.h"
 
-#include "base/lock.h"
 #include "base/text.h"
 #include "intercept/bindings.h"
 #include "intercept/loader.h"
 #include "intercept/patch.h"
+#include "support/lock.h"
 
 #include <dlfcn.h>
 

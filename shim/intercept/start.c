@@ -2,24 +2,24 @@
  * absence we must report. */
 #include "intercept/start.h"
 
-#include "base/json.h"
-#include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "gather/devices.h"
-#include "gather/nvml.h"
+#include "capture/devices.h"
+#include "capture/nvml.h"
 #include "intercept/asan.h"
 #include "intercept/bindings.h"
 #include "intercept/guard.h"
 #include "intercept/life.h"
 #include "intercept/loader.h"
 #include "intercept/scan.h"
-#include "record/context.h"
-#include "record/history.h"
-#include "report/log.h"
-#include "report/publish.h"
-#include "report/tell.h"
-#include "report/trace.h"
+#include "log/log.h"
+#include "model/json.h"
+#include "policy/policy.h"
+#include "policy/publish.h"
+#include "support/settings.h"
+#include "tracing/trace.h"
+#include "track/context.h"
+#include "track/history.h"
 
 #include <cudiag.h>
 #include <errno.h>
@@ -171,7 +171,8 @@ static void start_and_scan(void)
 EXPORTED void __gmon_start__(void);
 void _start(void);
 
-/* The entry point, for when gather/errand.c runs the library as a program. No call has led here to align the stack. */
+/* The entry point, for when capture/helper_process.c runs the library as a program. No call has led here to align the
+ * stack. */
 #ifdef __x86_64__
 __attribute__((force_align_arg_pointer))
 #endif

@@ -1,7 +1,7 @@
 /* The contract between thunk.S and C. */
 #pragma once
 
-#include "api/abi.h"
+#include "cuda/abi.h"
 
 #define STUB_COUNT 16384
 #define STUB_SIZE 16

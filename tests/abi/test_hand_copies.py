@@ -35,7 +35,7 @@ def same(*names):
 
 SKIPPED_IN_DUMP = "NONRELOCATED_ELF_IMAGES GLOBAL_MEMORY SHARED_MEMORY LOCAL_MEMORY CONSTBANK_MEMORY ABORT"
 EQUAL = {
-    "gather/nvml.c": [
+    "capture/nvml.c": [
         *same("NVML_SUCCESS", "NVML_ERROR_GPU_IS_LOST"),
         ("NVML_UNCORRECTED", "NVML_MEMORY_ERROR_TYPE_UNCORRECTED"),
         ("NVML_SINCE_DRIVER_LOAD", "NVML_VOLATILE_ECC"),
@@ -47,35 +47,35 @@ EQUAL = {
         ("SIZE(struct gpu, name)", "NVML_DEVICE_NAME_V2_BUFFER_SIZE"),
         ("SIZE(struct devices, kernel_driver)", "NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE"),
     ],
-    "gather/devices.c": [
+    "capture/devices.c": [
         ("UUID_BYTES", "sizeof(CUuuid)"),
         ("MODE_EXCLUSIVE_THREAD", "NVML_COMPUTEMODE_EXCLUSIVE_THREAD"),
         ("MODE_PROHIBITED", "NVML_COMPUTEMODE_PROHIBITED"),
         ("MODE_EXCLUSIVE_PROCESS", "NVML_COMPUTEMODE_EXCLUSIVE_PROCESS"),
     ],
-    "gather/images.c": [
+    "capture/images.c": [
         ("WRAPPER_MAGIC", "FATBINC_MAGIC"),
         *layout("wrapper", "__fatBinC_Wrapper_t", magic="magic", version="version", fat_binary="data"),
     ],
-    "gather/pinpoint.c": [
+    "capture/pinpoint.c": [
         ("SMALL_DUMP_FLAGS", "|".join(f"CU_COREDUMP_SKIP_{part}" for part in SKIPPED_IN_DUMP.split())),
     ],
-    "record/work.c": [
+    "track/work.c": [
         *members("geometry", "CUlaunchConfig", grid="gridDimX", block="blockDimX"),
         *layout("geometry", "CUlaunchConfig", shared_bytes="sharedMemBytes", stream="hStream"),
         *layout("geometry", "cudaLaunchConfig_t", grid="gridDim", block="blockDim", stream="stream"),
         *members("geometry", "cudaLaunchConfig_t", shared_bytes="dynamicSmemBytes"),
     ],
-    "record/learn.c": [
+    "track/learn.c": [
         ("LOCATION_DEVICE", "CU_MEM_LOCATION_TYPE_DEVICE"),
         *layout("allocation_properties", "CUmemAllocationProp", location_type="location.type", location="location.id"),
     ],
-    "record/kernels.c": [
+    "track/kernels.c": [
         ("NODE_TYPE_KERNEL", "CU_GRAPH_NODE_TYPE_KERNEL"),
         ("offsetof(struct kernel_node, kernel)", "sizeof(CUDA_KERNEL_NODE_PARAMS_v1)"),
         *layout("kernel_node", "CUDA_KERNEL_NODE_PARAMS_v2", function="func", kernel="kern", context="ctx"),
     ],
-    "record/descriptors.c": [
+    "track/descriptors.c": [
         ("ORDER_COLUMNS", "CUBLASLT_ORDER_COL"),
         ("ORDER_ROWS", "CUBLASLT_ORDER_ROW"),
         ("EPILOGUE_DEFAULT", "CUBLASLT_EPILOGUE_DEFAULT"),

@@ -24,13 +24,13 @@ def test_guarded_code_passes_whole_vectors(tmp_path, binding):
 
 
 def test_the_library_runs_as_the_program_that_asks_nvml(tmp_path):
-    """As gather/errand.c would start it, if qemu-user let it."""
+    """As capture/helper_process.c would start it, if qemu-user let it."""
     source, answer = tmp_path / "size.c", tmp_path / "answer"
     source.write_text(
-        '#include <stdio.h>\n#include "gather/devices.h"\nint main() { printf("%zu", sizeof(struct devices)); }'
+        '#include <stdio.h>\n#include "capture/devices.h"\nint main() { printf("%zu", sizeof(struct devices)); }'
     )
     size = subprocess.check_output(
-        [*RUNNER, compile_c(tmp_path / "size", f"-I{ROOT}/shim", f"-I{BUILD}/cjson", source)]
+        [*RUNNER, compile_c(tmp_path / "size", f"-I{ROOT}/core", f"-I{ROOT}/shim", f"-I{BUILD}/cjson", source)]
     )
     answer.write_bytes(bytes(int(size)))
     loader = subprocess.check_output([*COMPILERS["cc"], "-print-file-name=ld-linux-aarch64.so.1"], text=True).strip()

@@ -1,6 +1,6 @@
 /* Reads calls as JSON Lines, and prints a line for each: what the checker says before the call, and after a rejection.
  */
-#include "check/check.h"
+#include "checker/check.h"
 
 #include <stdio.h>
 #include <stdlib.h>

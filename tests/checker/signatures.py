@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 
-TABLES = Path(__file__).resolve().parents[2] / "shim/api/tables"
+TABLES = Path(__file__).resolve().parents[2] / "core/cuda/tables"
 
 BLAS = re.compile(
     r"cublas(?:I[sdcz](?=am)|Sc(?=nrm2|asum)|Dz|Cs(?=rot|scal)|Zd(?=rot|scal)|[HT]S[HST]|[SDCZH](?!.*Ex)"

@@ -1,7 +1,7 @@
 /* A fuzzer is one file, fuzz_NAME.c, that defines `fuzz`. test_fuzzers.py gives it seeds. */
 #pragma once
 
-#include "base/json.h"
+#include "model/json.h"
 
 #include <stdlib.h>
 

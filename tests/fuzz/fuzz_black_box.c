@@ -3,10 +3,10 @@
 #include "frame.h"
 
 #include "base/arena.h"
-#include "diagnose/diagnose.h"
-#include "report/log.h"
-#include "report/publish.h"
-#include "report/render.h"
+#include "causes/diagnose.h"
+#include "log/log.h"
+#include "policy/publish.h"
+#include "render/render.h"
 
 static void judge_and_render(cJSON *facts)
 {

@@ -1,6 +1,6 @@
 #include "frame.h"
 
-#include "gather/core_dump.h"
+#include "capture/core_dump.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "logs/tame.h"
+#include "render/render.h"
 #include "report/judge.h"
-#include "report/render.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "frame.h"
 
 #include "base/arena.h"
-#include "gather/images.h"
+#include "capture/images.h"
 
 #include <string.h>
 #include <sys/mman.h>

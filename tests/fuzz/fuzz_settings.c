@@ -1,7 +1,7 @@
 /* The environment, a variable on each line. Settings are read once in a process, so this reaches inside. */
 #include "frame.h"
 
-#include "base/settings.c" // NOLINT(bugprone-suspicious-include)
+#include "support/settings.c" // NOLINT(bugprone-suspicious-include)
 
 enum {
     MOST_VARIABLES = 16

@@ -1,6 +1,6 @@
 /* Linked with --wrap, this shows TSan the memory that is meant to be read while it is written. A file of suppressions
  * can deadlock TSan, which waits for the loader to name a race while it holds its own locks. */
-#include "record/history.h"
+#include "track/history.h"
 
 void AnnotateBenignRaceSized(const char *file, int line, const volatile void *start, size_t size, const char *why);
 

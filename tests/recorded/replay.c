@@ -1,7 +1,7 @@
 /* Judges the facts of each failure on standard input with today's rules, and prints the diagnostic. */
 #include "base/arena.h"
-#include "diagnose/diagnose.h"
-#include "report/render.h"
+#include "causes/diagnose.h"
+#include "render/render.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "unit.h"
 
-#include "check/check.h"
+#include "checker/check.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "api/abi.h"
-#include "api/libraries.h"
-#include "api/roles.h"
-#include "api/statuses.h"
+#include "cuda/abi.h"
+#include "cuda/libraries.h"
+#include "cuda/roles.h"
+#include "cuda/statuses.h"
 
 static enum function find(const char *symbol)
 {

@@ -2,9 +2,9 @@
 #include "unit.h"
 
 #include "base/arena.h"
-#include "gather/atlas.h"
-#include "record/history.h"
-#include "record/memory.h"
+#include "capture/atlas.h"
+#include "track/history.h"
+#include "track/memory.h"
 
 #include <stdlib.h>
 

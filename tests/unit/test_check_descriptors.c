@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "base/arena.h"
-#include "check/check.h"
-#include "record/descriptors.h"
+#include "checker/check.h"
+#include "track/descriptors.h"
 
 #include <string.h>
 

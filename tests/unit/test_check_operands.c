@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/text.h"
-#include "check/plan.h"
+#include "checker/plan.h"
 #include "requests.h"
 
 static struct operand operand_of(const struct request *request, const char *name)

@@ -2,8 +2,8 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "diagnose/names.h"
-#include "diagnose/rules.h"
+#include "causes/names.h"
+#include "causes/rules.h"
 #include "requests.h"
 
 /* A failure gives only the members that it needs. */

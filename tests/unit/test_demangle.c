@@ -2,7 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
-#include "diagnose/names.h"
+#include "causes/names.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "base/lock.h"
 #include "base/pages.h"
+#include "support/lock.h"
 
 #include <errno.h>
 #include <pthread.h>

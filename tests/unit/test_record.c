@@ -1,11 +1,11 @@
 #include "unit.h"
 
-#include "record/history.h"
-#include "record/ledger.h"
-#include "record/loads.h"
-#include "record/memory.h"
-#include "record/objects.h"
-#include "record/work.h"
+#include "track/history.h"
+#include "track/ledger.h"
+#include "track/loads.h"
+#include "track/memory.h"
+#include "track/objects.h"
+#include "track/work.h"
 
 #include <signal.h>
 #include <unistd.h>

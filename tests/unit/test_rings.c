@@ -3,14 +3,14 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "gather/kernels.h"
-#include "gather/operands.h"
-#include "gather/particulars.h"
-#include "record/history.h"
-#include "record/ledger.h"
-#include "record/memory.h"
-#include "record/words.h"
-#include "record/work.h"
+#include "capture/kernels.h"
+#include "capture/operands.h"
+#include "capture/particulars.h"
+#include "track/error_text.h"
+#include "track/history.h"
+#include "track/ledger.h"
+#include "track/memory.h"
+#include "track/work.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

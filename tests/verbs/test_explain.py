@@ -210,7 +210,7 @@ def test_quoted_text_cannot_steer_a_terminal():
 
 
 def test_every_cause_in_the_rules_is_listed_and_explained():
-    rules = "".join(path.read_text() for path in (ROOT / "shim/diagnose").glob("*.c"))
+    rules = "".join(path.read_text() for path in (ROOT / "core/causes").glob("*.c"))
     named = set(re.findall(r'add_cause\(\s*[\w>-]+,\s*"([a-z-]+)"', rules))
     listed = dict(line.split(maxsplit=1) for line in answer("--list").splitlines())
 

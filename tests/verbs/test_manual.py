@@ -22,7 +22,7 @@ def test_it_has_every_verb_with_its_options():
 
 
 def test_it_has_every_setting_and_the_version():
-    source = "".join(path.read_text() for path in (ROOT / "shim/base").glob("settings.[ch]"))
+    source = "".join(path.read_text() for path in (ROOT / "core/base").glob("settings.[ch]"))
     settings = set(re.findall(r'"(CUDIAG_\w+)"', source))
     assert set(re.findall(r"CUDIAG_\w+", TEXT)) == settings
     assert f'"{cudiag("--version").stdout.strip()}"' in TEXT

@@ -1,0 +1,23 @@
+/* Names and places, as a person would give them. Each is empty if there is nothing to name. */
+#pragma once
+
+#include "model/json.h"
+
+/* cublasSgemm for cublasSgemm_v2. */
+const char *function_for_people(const char *symbol);
+
+/* at::native::gather for a mangled C++ name, less its templates and parameters. Any other name is left as it is. */
+const char *symbol_for_people(const char *symbol);
+
+/* "train.py:81 in forward": the innermost frame that is the user's own, in Python if there is any. */
+const char *place_in_program(const cJSON *stacks);
+const char *native_place(const cJSON *frame);
+
+/* The same, or only the file if the frame is in code that nvcc wrote, or has no name. */
+const char *launch_place(const cJSON *frame);
+
+/* A kernel's name, demangled, with as much of its template arguments as fits a line. */
+const char *kernel_for_people(const char *symbol);
+
+/* "12.8" for 12080. */
+const char *release_for_people(int64_t release);

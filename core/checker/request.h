@@ -1,0 +1,92 @@
+/* A library call as the checker sees it: plain numbers, whether they came from a live call or from a log. */
+#pragma once
+
+#include "cuda/api.h"
+#include "model/json.h"
+
+/* cuBLASLt takes these through `void *`, so they are in no signature and the tables lack them. */
+enum {
+    ORDER_COLUMNS = 0,
+    ORDER_ROWS = 1,
+    EPILOGUE_DEFAULT = 1,
+    EPILOGUE_BIAS = 4,
+    EPILOGUES_WITH_BIAS_GRADIENT = 16 | 256 | 512,
+};
+
+/* A cuBLASLt matrix layout. */
+struct layout {
+    int64_t rows;
+    int64_t columns;
+    int64_t leading;
+    int64_t stride; /* in elements, from one matrix of a batch to the next */
+    int32_t batch;
+    int8_t type;
+    int8_t order;
+    bool known;
+    bool unusual; /* planar, or a batch of pointers */
+};
+
+/* A cuBLASLt matmul's description. */
+struct product {
+    uint64_t bias;
+    int32_t epilogue;
+    int8_t compute_type;
+    int8_t scale_type;
+    int8_t pointer_mode;
+    int8_t transa;
+    int8_t transb;
+    bool known;
+    bool unusual; /* scaled by blocks, or with another attribute that changes the rules */
+};
+
+enum matrix {
+    MATRIX_A,
+    MATRIX_B,
+    MATRIX_C,
+    MATRIX_D,
+    MATRIX_COUNT
+};
+
+/* Where cublasLtMatmul has its arguments, and then where its heuristic has. Both begin with the description. */
+enum {
+    AT_DESCRIPTION = 1,
+    AT_ALPHA = 2,
+    AT_BETA = 7,
+    AT_ALGORITHM = 12,
+    AT_WORKSPACE = 13,
+    AT_WORKSPACE_SIZE = 14,
+    AT_REQUESTED_COUNT = 7,
+};
+
+/* In cublasLtMatmul a matrix's pointer comes just before its layout. */
+static inline int layout_position(enum function function, enum matrix matrix)
+{
+    return function == FUNCTION_cublasLtMatmul_0 ? 4 + 2 * (int)matrix + (matrix >= MATRIX_C) : 2 + (int)matrix;
+}
+
+/* All zeros says that nothing is known. */
+struct matmul {
+    struct product product;
+    struct layout layouts[MATRIX_COUNT];
+};
+
+enum {
+    UNKNOWN_POINTER_MODE = -1
+};
+
+struct request {
+    enum function function;
+    int64_t values[MOST_PARAMETERS]; /* in the signature's order; a floating-point one is the bits of a double */
+    int architecture;                /* as in 90; 0 if unknown */
+    int pointer_mode;                /* the cuBLAS handle's */
+    struct matmul matmul;
+};
+
+/* Sets `function` and `values` from the words of a struct call, and nothing else. Only for what check_knows. */
+void request_from_words(struct request *request, enum function function, const uint64_t *words);
+
+/* Sets everything, with an unknown architecture. False if the checker does not know the call, or lacks an argument. */
+bool request_from_json(struct request *request, const cJSON *call);
+
+/* The member "matmul" of a call. */
+cJSON *describe_matmul(const struct matmul *matmul);

@@ -1,0 +1,35 @@
+/* CUDA's libraries, known by the names of their files. */
+#pragma once
+
+#include "cuda/api.h"
+
+/* As it stands in a log: "driver", "runtime", "cublas" and so on. */
+const char *library_id(enum library library);
+
+/* LIBRARY_COUNT if there is none. */
+enum library library_with_id(const char *id);
+
+/* As in "cuBLAS". */
+const char *library_title(enum library library);
+
+/* Globs for the argument in which its functions take a handle. */
+const char *library_handle_names(enum library library);
+
+/* Whether a file is that library, under any version or the name that a wheel's repair gave it. */
+bool is_library(const char *path, enum library library);
+
+/* The same, or one of the files that cuDNN is split into. */
+bool is_part_of(const char *path, enum library library);
+
+/* Any of NVIDIA's compute libraries, whether or not we intercept it. */
+bool is_cuda_library(const char *path);
+
+/* The length of "libcublas" in libcublas.so.12 and in libcublas-1a2b3c.so.12. */
+size_t library_stem_length(const char *file_name);
+bool same_library(const char *path, const char *other_path);
+
+/* The first number after ".so.", or 0. */
+int library_major(const char *path);
+
+/* Whether the tables were made from this major version of the library, or a later one. */
+bool library_major_is_known(enum library library, int major);

@@ -1,0 +1,132 @@
+#include "capture/images.h"
+
+#include "base/elf.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "track/objects.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WRAPPER_MAGIC 0x466243b1U
+#define FAT_BINARY_MAGIC 0xba55ed50U
+
+enum {
+    MOST_CODES = 64,
+    LATEST_ARCHITECTURE = 999,
+    KIND_PTX = 1,
+    KIND_MACHINE_CODE = 2,
+    ONLY_THAT_ARCHITECTURE = 1 << 20,
+    ONLY_THAT_FAMILY = 1 << 21,
+    FIRST_ABI_WITH_WIDE_FLAGS = 8
+};
+
+/* What nvcc's runtime registers. */
+struct wrapper {
+    uint32_t magic;
+    uint32_t version;
+    uint64_t fat_binary;
+};
+
+struct fat_binary {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t header_size;
+    uint64_t size;
+};
+
+struct code {
+    uint16_t kind;
+    uint16_t version;
+    uint32_t header_size;
+    uint64_t size;
+    uint32_t compressed_size;
+    uint32_t options_at;
+    uint16_t minor;
+    uint16_t major;
+    uint32_t architecture;
+    uint32_t name_at;
+    uint32_t name_size;
+    uint64_t flags;
+};
+
+static void add_code(cJSON *list, bool is_ptx, long architecture, const char *suffix, const char *ptx_version)
+{
+    cJSON *code = json_append(list, cJSON_CreateObject());
+
+    json_add_text(code, "kind", is_ptx ? "ptx" : "machine");
+    json_add_integer(code, "architecture", architecture);
+    json_add_text(code, "suffix", suffix);
+    json_add_text(code, "ptx_version", is_ptx ? ptx_version : NULL);
+}
+
+/* A list that is not whole would prove nothing. */
+static bool read_fat_binary(cJSON *list, uint64_t address)
+{
+    struct fat_binary header;
+    struct code code;
+
+    if (!peek(&header, address, sizeof header) || header.magic != FAT_BINARY_MAGIC)
+        return false;
+    for (uint64_t offset = 0, count = 0; offset < header.size; offset += code.header_size + code.size, count++) {
+        if (count == MOST_CODES || !peek(&code, address + header.header_size + offset, sizeof code) ||
+            code.header_size < sizeof code || code.size > header.size ||
+            code.header_size + code.size > header.size - offset || code.architecture > LATEST_ARCHITECTURE)
+            return false;
+        if (code.kind == KIND_PTX || code.kind == KIND_MACHINE_CODE)
+            add_code(list, code.kind == KIND_PTX, code.architecture,
+                     code.flags & ONLY_THAT_ARCHITECTURE ? "a"
+                     : code.flags & ONLY_THAT_FAMILY     ? "f"
+                                                         : "",
+                     text_format("%u.%u", code.major, code.minor));
+    }
+    return true;
+}
+
+static bool read_cubin(cJSON *list, uint64_t address)
+{
+    Elf64_Ehdr header;
+
+    if (!peek(&header, address, sizeof header) || elf_open(&header, sizeof header).header.e_machine != EM_CUDA)
+        return false;
+    add_code(list, false, header.e_flags >> (header.e_ident[EI_ABIVERSION] >= FIRST_ABI_WITH_WIDE_FLAGS ? 8 : 0) & 0xff,
+             "", "");
+    return true;
+}
+
+static bool read_ptx(cJSON *list, uint64_t address)
+{
+    char text[2 * KIB];
+    char *suffix;
+
+    if (!peek_text(text, sizeof text, address))
+        return false;
+
+    const char *version = text_between(text, ".version ", "\n");
+    const char *target = text_between(text, ".target sm_", "\n");
+    if (!version || !target)
+        return false;
+
+    long architecture = strtol(target, &suffix, 10);
+    if (architecture <= 0 || architecture > LATEST_ARCHITECTURE)
+        return false;
+    add_code(list, true, architecture, text_slice(suffix, strspn(suffix, "af")),
+             text_slice(version, strspn(version, "0123456789.")));
+    return true;
+}
+
+cJSON *describe_image(uint64_t address)
+{
+    const struct object *holder = object_at(address);
+    cJSON *image = cJSON_CreateObject();
+    cJSON *list = json_add(image, "code", cJSON_CreateArray());
+    struct wrapper wrapper;
+
+    if (peek(&wrapper, address, sizeof wrapper) && wrapper.magic == WRAPPER_MAGIC)
+        address = wrapper.fat_binary;
+    json_add_text(image, "holder", holder ? holder->path : NULL);
+    if (read_fat_binary(list, address) || read_cubin(list, address) || read_ptx(list, address))
+        return image;
+    cJSON_Delete(image);
+    return NULL;
+}

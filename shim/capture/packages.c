@@ -1,0 +1,89 @@
+#include "capture/packages.h"
+
+#include "base/system.h"
+#include "base/text.h"
+#include "track/objects.h"
+
+#include <string.h>
+
+enum {
+    DEEPEST_IN_PACKAGE = 4
+};
+
+struct search {
+    const char *root;
+    const char *names; /* globs */
+    const char *file;  /* relative to the root, if the package must list it */
+    const char *found;
+};
+
+static void try_package(const char *name, void *context)
+{
+    struct search *search = context;
+
+    if (search->found || !ends_with(name, ".dist-info") || !text_matches(name, search->names))
+        return;
+    if (search->file) {
+        const char *listing = read_file(text_format("%s/%s/RECORD", search->root, name), 256 * KIB, NULL);
+
+        if (!listing || !strstr(listing, text_format("%s,", search->file)))
+            return;
+    }
+    search->found = text_slice(name, strlen(name) - strlen(".dist-info"));
+}
+
+/* As in "nvidia_cublas_cu12-12.9.1.4". */
+static const char *find_package(const char *path, const char *names, bool must_list_it)
+{
+    struct search search = {.root = path, .names = names};
+
+    for (int level = 0; level < DEEPEST_IN_PACKAGE && !search.found && strchr(search.root, '/'); level++) {
+        search.root = directory_name(search.root);
+        search.file = must_list_it ? path + strlen(search.root) + 1 : NULL;
+        list_directory(search.root, try_package, &search);
+    }
+    return search.found;
+}
+
+const char *nvidia_package_of(const char *path)
+{
+    const char *found = strstr(path, "/nvidia/") ? find_package(path, "nvidia_*-*", true) : NULL;
+    char *requirement =
+        found ? (char *)text_format("%s==%s", text_between(found, "", "-"), strchr(found, '-') + 1) : NULL;
+
+    for (char *letter = requirement; letter && (letter = strchr(letter, '_'));)
+        *letter = '-';
+    return requirement;
+}
+
+cJSON *describe_frameworks(void)
+{
+    static const struct {
+        char name[12];
+        char paths[64];
+        char packages[24];
+    } known[] = {
+        {"PyTorch", "*/libc10.so,*/libc10_cuda.so", "torch-*"},
+        {"JAX", "*/jaxlib/*,*/xla_cuda_plugin.so", "jaxlib-*"},
+        {"TensorFlow", "*/libtensorflow_framework.so*", "tensorflow-*"},
+        {"CuPy", "*/cupy/*,*/cupy_backends/*", "cupy-*,cupy_cuda*-*"},
+        {"vLLM", "*/vllm/*", "vllm-*"},
+    };
+    cJSON *frameworks = cJSON_CreateArray();
+
+    for (size_t i = 0; i < COUNT(known); i++) {
+        for (int index = 1; index < object_count(); index++) {
+            const struct object *object = object_number(index);
+
+            if (!object->loaded || !text_matches(object->path, known[i].paths))
+                continue;
+
+            const char *package = find_package(object->path, known[i].packages, false);
+            cJSON *framework = json_append(frameworks, cJSON_CreateObject());
+            json_add_text(framework, "name", known[i].name);
+            json_add_text(framework, "version", package ? strchr(package, '-') + 1 : NULL);
+            break;
+        }
+    }
+    return frameworks;
+}

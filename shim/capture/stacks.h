@@ -1,0 +1,18 @@
+/* Where the program was, in machine code and in Python. */
+#pragma once
+
+#include "capture/python.h"
+#include "model/json.h"
+
+struct stacks {
+    int native_count;
+    void *native[48];
+    const char *python_missing;
+    struct python_stack python;
+};
+
+/* The native stack starts at `return_address`, which is all of it unless `unwind`; for 0, at our caller. */
+void stacks_take(struct stacks *stacks, uint64_t return_address, bool unwind);
+
+cJSON *describe_stacks(const struct stacks *stacks);
+cJSON *describe_code_address(uint64_t return_address);

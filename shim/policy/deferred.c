@@ -1,0 +1,136 @@
+#include "policy/deferred.h"
+
+#include "base/system.h"
+#include "base/text.h"
+#include "track/context.h"
+#include "track/history.h"
+#include "track/loads.h"
+
+#include <stdatomic.h>
+
+/* Apart, so that a probe does not push out a failure that matters more. */
+enum slot {
+    SLOT_FAILURE,
+    SLOT_PROBE,
+    SLOT_NCCL,
+    SLOT_REPEAT,
+    SLOT_COUNT
+};
+
+static _Atomic(struct incident *) slots[SLOT_COUNT];
+
+void deferred_after_fork(void)
+{
+    for (int i = 0; i < SLOT_COUNT; i++)
+        slots[i] = NULL;
+}
+
+static enum slot slot_for(enum disposition disposition)
+{
+    switch (disposition) {
+    case DEFERRED:
+        return SLOT_FAILURE;
+    case DEFERRED_NCCL:
+        return SLOT_NCCL;
+    case DEFERRED_REPEAT:
+        return SLOT_REPEAT;
+    default:
+        return SLOT_PROBE;
+    }
+}
+
+void deferred_keep(struct incident *incident)
+{
+    incident_discard(atomic_exchange(&slots[slot_for(incident->disposition)], incident));
+}
+
+static bool was_survived(const struct incident *incident)
+{
+    bool is_old = clock_now(CLOCK_MONOTONIC) - incident->time > PROBE_LIFE;
+
+    if (incident->disposition == DEFERRED)
+        return progress_since(incident->epoch, incident->device);
+    /* A program that is dying of it may still use the GPU on its way out, to save a checkpoint. */
+    if (incident->disposition == DEFERRED_REPEAT)
+        return is_old && progress_since(incident->epoch, incident->device);
+    if (incident->disposition == DEFERRED_NCCL)
+        return region->communicator_epoch > incident->epoch;
+    if (incident->disposition == DEFERRED_LOOKUP)
+        return is_old || any_success_since(incident->epoch);
+    return is_old || progress_since(incident->epoch, NO_DEVICE) ||
+           (incident->kind == INCIDENT_LOAD && load_was_made_good(&incident->load));
+}
+
+static bool is_anything(const struct incident *incident)
+{
+    return incident;
+}
+
+static bool is_refusal(const struct incident *incident)
+{
+    return incident->has_call && call_bytes_requested(&incident->call) > 0;
+}
+
+static bool is_false_start(const struct incident *incident)
+{
+    return incident->has_call && incident->call.meaning.role == ROLE_STARTS_DRIVER;
+}
+
+static bool still_stands(_Atomic(struct incident *) *slot, bool (*is_of_kind)(const struct incident *))
+{
+    struct incident *earlier = atomic_exchange(slot, NULL);
+    struct incident *none = NULL;
+    bool stands = earlier && !was_survived(earlier);
+    bool matches = stands && is_of_kind(earlier);
+
+    if (!stands || !atomic_compare_exchange_strong(slot, &none, earlier))
+        incident_discard(earlier);
+    return matches;
+}
+
+static bool uses_null_memory(const struct call *call)
+{
+    return text_matches(api_name(call->function), "cu*Memcpy*,cu*Memset*") &&
+           (!call->words[0] || (!call->words[1] && !text_matches(api_name(call->function), "cu*Memset*,*2D*,*3D*")));
+}
+
+/* A library that gives up destroys what it had half made, and that may fail too. A communicator that has failed goes on
+ * failing. A program that checks no status goes on to use the driver or the memory that it did not get. */
+bool follows_deferred_failure(enum disposition disposition, const struct call *call)
+{
+    if (disposition == DEFERRED_NCCL)
+        return still_stands(&slots[SLOT_NCCL], is_anything);
+    if (disposition == IMMEDIATE || !call)
+        return false;
+    if (is_clean_up(call))
+        return still_stands(&slots[SLOT_FAILURE], is_anything) || still_stands(&slots[SLOT_NCCL], is_anything) ||
+               still_stands(&slots[SLOT_REPEAT], is_anything);
+    if (call_cuda_status(call) == CUDA_ERROR_NOT_INITIALIZED && !driver_start.done)
+        return still_stands(&slots[SLOT_PROBE], is_false_start);
+    return uses_null_memory(call) && still_stands(&slots[SLOT_FAILURE], is_refusal);
+}
+
+/* A probe that fails on the way out does not hide the call that the program is dying of. */
+static bool outranks(const struct incident *one, const struct incident *other)
+{
+    if (one->disposition == DEFERRED_REPEAT && is_probe(other->disposition))
+        return true;
+    return one->epoch > other->epoch && !(other->disposition == DEFERRED_REPEAT && is_probe(one->disposition));
+}
+
+struct incident *deferred_take(void)
+{
+    struct incident *latest = NULL;
+
+    for (int i = 0; i < SLOT_COUNT; i++) {
+        struct incident *incident = atomic_exchange(&slots[i], NULL);
+
+        if (incident && !was_survived(incident) && (!latest || outranks(incident, latest))) {
+            incident_discard(latest);
+            latest = incident;
+        } else {
+            incident_discard(incident);
+        }
+    }
+    return latest;
+}

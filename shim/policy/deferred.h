@@ -1,0 +1,15 @@
+/* Failures that are printed only if the process then fails. Each is dropped once the program has recovered from it. */
+#pragma once
+
+#include "capture/incident.h"
+
+/* Takes the incident, in place of the last one of its kind. */
+void deferred_keep(struct incident *incident);
+
+/* Whether this failure only follows from one that is deferred, and so must not take its place. */
+bool follows_deferred_failure(enum disposition disposition, const struct call *call);
+
+/* Empties the store, and gives the latest failure that still stands, or NULL. */
+struct incident *deferred_take(void);
+
+void deferred_after_fork(void);

@@ -1,0 +1,79 @@
+#include "policy/in_progress.h"
+
+#include "base/system.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    MOST_REPORTS = 64
+};
+
+struct report {
+    _Atomic int64_t began; /* 0 while the slot is free */
+    _Atomic int thread_id;
+    struct thread *_Atomic thread;
+};
+
+static struct report reports[MOST_REPORTS];
+static _Atomic int report_count;
+
+struct report *report_begin(struct thread *thread)
+{
+    int64_t now = clock_now(CLOCK_MONOTONIC);
+
+    for (struct report *report = reports; report < reports + MOST_REPORTS; report++) {
+        if (!atomic_compare_exchange_strong(&report->began, &(int64_t){0}, now))
+            continue;
+        report->thread_id = thread ? thread->id : thread_id();
+        report->thread = thread;
+        report_count++;
+        if (thread)
+            thread->is_reporting = true;
+        return report;
+    }
+    return NULL;
+}
+
+void report_finish(struct report *report)
+{
+    if (!report)
+        return;
+    if (report->thread)
+        report->thread->is_reporting = false;
+    report->thread = NULL;
+    report->thread_id = 0;
+    report->began = 0;
+    report_count--;
+}
+
+/* libc's own function for this is a point at which the thread could be cancelled. */
+static void pause_briefly(void)
+{
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SECOND / 1000}, NULL);
+}
+
+struct thread *reports_wait(int64_t longest)
+{
+    struct thread *unfinished = NULL;
+
+    for (struct report *report = reports; report_count > 0 && report < reports + MOST_REPORTS; report++) {
+        int64_t began = report->began;
+
+        if (!began || report->thread_id == thread_id())
+            continue;
+        while (report->began == began && clock_now(CLOCK_MONOTONIC) - began < longest)
+            pause_briefly();
+        if (report->began == began && !unfinished)
+            unfinished = report->thread;
+    }
+    return unfinished;
+}
+
+void reports_after_fork(void)
+{
+    memset(reports, 0, sizeof reports);
+    report_count = 0;
+}

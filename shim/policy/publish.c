@@ -1,0 +1,332 @@
+#include "policy/publish.h"
+
+#include "base/arena.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "capture/identity.h"
+#include "causes/diagnose.h"
+#include "causes/names.h"
+#include "log/log.h"
+#include "policy/printed.h"
+#include "render/render.h"
+#include "support/lock.h"
+#include "support/settings.h"
+#include "support/stderr.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Its owner may wait for stderr, for 5 s. */
+enum {
+    MILLISECONDS_FOR_LOCK = 6000
+};
+
+/* The report's lock guards what printed.c remembers, and `last`. */
+static struct lock lock;
+static struct {
+    char *record;
+    size_t size;
+} last;
+
+static _Atomic int64_t counted;
+
+void publish_count(int failures)
+{
+    counted += failures;
+}
+
+void publish_after_fork(void)
+{
+    lock_reset(&lock);
+    printed_forget();
+    last.record = NULL;
+    last.size = 0;
+    counted = 0;
+}
+
+void publish_afresh(void)
+{
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return;
+    printed_forget();
+    lock_release(&lock);
+}
+
+static const char *who(void)
+{
+    cJSON *process = log_process();
+    const char *text = rank_and_host(process);
+
+    cJSON_Delete(process);
+    return text;
+}
+
+/* With no `line`, this only asks. Returns where the log is, and what went wrong on the way there. */
+static const char *write_to_log(const char *line, bool *written)
+{
+    *written = false;
+    if (!log_lock())
+        return "none (a write to it does not return)";
+    *written = line && log_write_anywhere(line);
+
+    const char *whereabouts = text_format("%s", log_whereabouts());
+    log_unlock();
+    return whereabouts;
+}
+
+static const char *whereabouts(void)
+{
+    bool written;
+
+    return write_to_log(NULL, &written);
+}
+
+/* The rules see the facts as a reader of the log will: printed, and parsed again. */
+static cJSON *make_record(cJSON *facts, enum severity severity, int64_t time)
+{
+    cJSON *parsed = cJSON_Parse(json_finish(cJSON_Duplicate(facts, true)));
+    cJSON *record = json_record("failure");
+
+    json_add_text(record, "severity", severity == ERROR ? "error" : "warning");
+    json_add_seconds(record, "time", clock_now(CLOCK_REALTIME) - (clock_now(CLOCK_MONOTONIC) - time));
+    json_add(record, "call", cJSON_Duplicate(json_get(facts, "call"), true));
+    json_add(record, "causes", parsed ? diagnose(parsed) : NULL);
+    json_add(record, "facts", facts);
+    cJSON_Delete(parsed);
+    return record;
+}
+
+static void log_and_print(const char *line, bool aloud)
+{
+    cJSON *record = cJSON_Parse(line);
+    bool written;
+    const char *log = write_to_log(line, &written);
+    enum stderr_style style = settings()->stderr_style;
+
+    if (style == STDERR_OFF && !written)
+        stderr_print_regardless(text_format("cudiag: %s\n%s", render_headline(record, false), render_line("log", log)));
+    else if (aloud && style == STDERR_JSON)
+        stderr_print(text_format("%s\n", line));
+    else if (aloud && record)
+        stderr_print(render_failure(record, &(struct style){wants_colour(STDERR_FILENO), who(), log}));
+    cJSON_Delete(record);
+}
+
+void publish_death(cJSON *facts, bool aloud)
+{
+    log_and_print(json_finish(make_record(facts, ERROR, clock_now(CLOCK_MONOTONIC))), aloud);
+}
+
+static struct diagnostic diagnostic_of(const struct incident *incident)
+{
+    enum incident_kind kind = incident->kind;
+
+    return (struct diagnostic){
+        .severity = incident->severity,
+        .time = incident->time,
+        .epoch = incident->epoch,
+        .thread = incident->thread,
+        .function = incident->has_call ? incident->call.function : NO_FUNCTION,
+        .is_doubt = kind == INCIDENT_FORESEEN || kind == INCIDENT_CHECK || kind == INCIDENT_DRIVER_LOG,
+        .is_incidental = is_probe(incident->disposition) || (incident->has_call && is_clean_up(&incident->call)),
+        .is_lasting = incident->is_lasting,
+        .is_creation = incident->has_call && incident->call.meaning.role == ROLE_CREATES_HANDLE,
+        .is_fault = incident->is_fault,
+    };
+}
+
+static void remember(const char *line)
+{
+    pages_unmap(last.record, last.size);
+    last.size = strlen(line) + 1;
+    if ((last.record = pages_map(last.size)))
+        memcpy(last.record, line, last.size);
+}
+
+/* If the lock can't be had, a diagnostic is better printed twice than lost. */
+static enum novelty publish_facts(cJSON *facts, struct diagnostic diagnostic,
+                                  enum novelty (*novelty_of)(const struct diagnostic *), bool aloud)
+{
+    cJSON *record = make_record(facts, diagnostic.severity, diagnostic.time);
+    const cJSON *cause = best_cause(record);
+
+    if (!cause) {
+        cJSON_Delete(record);
+        return ONLY_COUNTED;
+    }
+    text_copy(diagnostic.cause, sizeof diagnostic.cause, json_get_text(cause, "id"));
+    diagnostic.summary_hash = text_hash(json_get_text(cause, "summary"));
+    diagnostic.place_hash = text_hash(place_in_program(json_get(facts, "stack")));
+    diagnostic.headline = render_headline(record, false);
+
+    bool has_lock = lock_take(&lock, MILLISECONDS_FOR_LOCK);
+    enum novelty novelty = has_lock ? novelty_of(&diagnostic) : PRINTED;
+    if (has_lock && comes_after_recovery(&diagnostic))
+        json_add(record, "after_recovery", cJSON_CreateTrue());
+
+    const char *line = json_finish(record);
+    if (!*line)
+        novelty = ONLY_COUNTED;
+    if (novelty != ONLY_COUNTED)
+        log_and_print(line, aloud && novelty == PRINTED);
+    if (has_lock && novelty != ONLY_COUNTED)
+        printed_add(&diagnostic, novelty);
+    if (has_lock && novelty == PRINTED)
+        remember(line);
+    if (has_lock)
+        lock_release(&lock);
+    return novelty;
+}
+
+bool publish(struct incident *incident)
+{
+    struct diagnostic diagnostic = diagnostic_of(incident);
+    bool printed = publish_facts(gather_facts(incident, NULL), diagnostic, novelty_now, true) == PRINTED;
+
+    if (printed && incident->severity == ERROR)
+        region->has_printed = true;
+    if (!printed && !diagnostic.is_doubt)
+        publish_count(1);
+    return printed;
+}
+
+/* A repeat was counted when it happened, and a deferred failure was not. */
+static bool publish_last(struct incident *incident, const struct ending *ending, bool aloud)
+{
+    struct diagnostic diagnostic = diagnostic_of(incident);
+    enum novelty novelty = publish_facts(gather_facts(incident, ending), diagnostic, novelty_at_end, aloud);
+
+    if (novelty != ONLY_COUNTED && incident->disposition == DEFERRED_REPEAT)
+        publish_count(-1);
+    if (novelty == PRINTED && ending)
+        region->has_printed = true;
+    return novelty == PRINTED;
+}
+
+bool publish_deferred(struct incident *incident, const struct ending *ending)
+{
+    return publish_last(incident, ending, true);
+}
+
+bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending)
+{
+    struct diagnostic diagnostic = {.severity = WARNING, .time = time, .epoch = region->epoch, .is_incidental = true};
+
+    add_ending(facts, time, ending);
+    return publish_facts(facts, diagnostic, novelty_at_end, true) == PRINTED;
+}
+
+bool publish_snapshot(struct incident *incident)
+{
+    cJSON *record = json_record("snapshot");
+    bool written;
+
+    json_add_seconds(record, "time", clock_now(CLOCK_REALTIME));
+    json_add(record, "facts", gather_facts(incident, NULL));
+
+    const char *line = json_finish(record);
+    const char *log = write_to_log(line, &written);
+    if (settings()->stderr_style == STDERR_JSON)
+        stderr_print(text_format("%s\n", line));
+    else
+        stderr_print(text_format("cudiag: no new failure to report; the present facts are in the log\n%s",
+                                 render_line("log", log)));
+    return written;
+}
+
+static const char *reminder_text(const struct reminder *reminder)
+{
+    const char *rank = *who() ? text_format(" (%s)", text_printable(who())) : "";
+    int64_t later = counted;
+    const char *repeats =
+        later ? text_format(" (%" PRId64 " later failure%s only counted)", later, later == 1 ? " was" : "s were") : "";
+
+    if (!*reminder->above || settings()->stderr_style != STDERR_TEXT)
+        return "";
+    return text_format("cudiag: see above for %s%s\n%s%s", reminder->above, rank,
+                       *reminder->also ? render_line("also", reminder->also) : "",
+                       render_line("log", text_format("%s%s", whereabouts(), repeats)));
+}
+
+static const char *last_as_text(void)
+{
+    cJSON *record = cJSON_Parse(last.record);
+    const char *text = record ? render_failure(record, &(struct style){false, who(), whereabouts()}) : "";
+
+    cJSON_Delete(record);
+    return text;
+}
+
+static const char *time_since(const struct incident *deferred)
+{
+    int64_t tenths = (clock_now(CLOCK_MONOTONIC) - deferred->time) / (SECOND / 10);
+
+    return render_line("when", text_format("%" PRId64 ".%" PRId64 " s before the error above; it may be unrelated",
+                                           tenths / 10, tenths % 10));
+}
+
+const char *publish_to_host(struct incident *deferred, bool whole)
+{
+    bool as_text = settings()->stderr_style == STDERR_TEXT;
+    const char *when = deferred ? time_since(deferred) : "";
+    bool is_new = deferred && publish_last(deferred, NULL, !as_text);
+    const char *text = "";
+
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return text;
+
+    struct reminder reminder = printed_take_reminder();
+    if (as_text && is_new)
+        text = text_format("%s%s", last_as_text(), when);
+    else if (as_text && *reminder.above)
+        text = whole ? last_as_text() : reminder_text(&reminder);
+    lock_release(&lock);
+    return text;
+}
+
+static void log_end(const struct ending *ending)
+{
+    cJSON *record = json_record("end");
+
+    if (ending->aborted)
+        json_add(record, "aborted", cJSON_CreateTrue());
+    else
+        json_add_integer(record, "status", ending->status);
+    json_add_integer(record, "counted", counted);
+
+    const char *line = json_finish(record);
+    if (log_lock()) {
+        log_write(line);
+        log_unlock();
+    }
+}
+
+void publish_end(const struct ending *ending, bool remind)
+{
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return;
+    /* `cudiag run` writes the end of a process that dies of a signal. */
+    if (last.size > 0 && !ending->signal)
+        log_end(ending);
+    if (ending_is_failure(ending)) {
+        struct reminder reminder = printed_take_reminder();
+
+        if (remind || *reminder.also)
+            stderr_print(reminder_text(&reminder));
+    }
+    lock_release(&lock);
+}
+
+size_t published_last(char *buffer, size_t size)
+{
+    if (!lock_take(&lock, MILLISECONDS_FOR_LOCK))
+        return 0;
+
+    size_t length = last.record ? last.size - 1 : 0;
+    if (last.record && size > 0)
+        text_copy(buffer, size, last.record);
+    lock_release(&lock);
+    return length;
+}

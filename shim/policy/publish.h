@@ -1,0 +1,34 @@
+/* Turns an incident into a diagnostic, in the log and on stderr, and remembers what has been said. Needs the arena. */
+#pragma once
+
+#include "capture/facts.h"
+
+/* A failure that has just happened. Returns whether it was printed: one cause is printed once. */
+bool publish(struct incident *incident);
+
+/* The last failure, which was deferred until now. `ending` is NULL unless the process is ending. */
+bool publish_deferred(struct incident *incident, const struct ending *ending);
+
+/* Likewise, from the facts that a forked worker left. It takes them. */
+bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending);
+
+/* For `cudiag run`, which has adopted the log of a process that died. It takes the facts. */
+void publish_death(cJSON *facts, bool aloud);
+
+/* Logs `deferred`, which may be NULL, and gives the text that the program will show itself, in place of a reminder. */
+const char *publish_to_host(struct incident *deferred, bool whole);
+
+/* Lets each cause be told once more. */
+void publish_afresh(void);
+
+/* Logs the facts, with no failure to explain. */
+bool publish_snapshot(struct incident *incident);
+
+/* Adds to the count of failures that only repeat or follow one that was printed. */
+void publish_count(int failures);
+
+/* Closes the log's account of the failures. If `remind`, it points past the program's own output to the diagnostic. */
+void publish_end(const struct ending *ending, bool remind);
+
+size_t published_last(char *buffer, size_t size);
+void publish_after_fork(void);

@@ -1,0 +1,50 @@
+/* Which failures speak. Healthy programs fail all the time, and no list of that stays complete, so the default is to
+ * hold a failure, and tell it only if the process then fails. */
+#pragma once
+
+#include "track/region.h"
+
+/* A program that runs on for this long after a probe has made its peace with the answer. */
+#define PROBE_LIFE (10 * SECOND)
+
+enum disposition {
+    IGNORED,         /* history only */
+    DEFERRED_LOOKUP, /* until any CUDA call succeeds */
+    DEFERRED_PROBE,  /* as below, or until the program has run on for a while */
+    DEFERRED,        /* until an allocation or a launch succeeds */
+    DEFERRED_NCCL,   /* until another communicator is made: launches go on, though this one is dead */
+    DEFERRED_REPEAT, /* it would be printed, but for one like it that was */
+    IMMEDIATE,
+};
+
+static inline bool is_probe(enum disposition disposition)
+{
+    return disposition == DEFERRED_PROBE || disposition == DEFERRED_LOOKUP;
+}
+
+/* Whether the program is only finding out what works. */
+bool is_trial(const struct call *call);
+
+/* Whether a failure means nothing, at any depth. */
+bool is_routine(const struct thread *thread, const struct call *call);
+
+/* Whether a failure inside another call bears on that call's. */
+bool is_evidence(const struct thread *thread, const struct call *call);
+
+/* Whether the call only gives something back. */
+bool is_clean_up(const struct call *call);
+
+/* Whether the failure leaves a state in which other calls fail too, such as a fault or a broken capture. */
+bool is_lasting(const struct thread *thread, const struct call *call);
+
+/* Whether the driver refused because the process was forked after it had started. */
+bool failed_after_fork(const struct thread *thread, const struct call *call);
+
+/* For an outermost call that failed. */
+enum disposition classify_call(const struct thread *thread, const struct call *call);
+
+/* Needs the arena. */
+enum disposition classify_load(const struct load *load);
+
+/* Whether a GPU is within this process's reach, by its device files. */
+bool gpu_is_in_reach(void);
