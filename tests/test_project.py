@@ -35,14 +35,14 @@ def test_demo_shows_a_diagnostic_and_says_what_it_ran_on():
 
 @pytest.mark.parametrize(
     ("options", "pattern"),
-    [([], r"  COMPILE shim/base/text\.c\n"), (["V=1"], r".* -c -o \S+ shim/base/text\.c\n"), (["-s"], "")],
+    [([], r"  COMPILE core/base/text\.c\n"), (["V=1"], r".* -c -o \S+ core/base/text\.c\n"), (["-s"], "")],
 )
 def test_make_prints_a_short_line_for_a_step_unless_asked_otherwise(options, pattern, tmp_path):
     command = [
         "make",
         f"BUILD={tmp_path}",
         f"CUDIAG_DOWNLOADS={BUILD}",
-        f"{tmp_path}/objects/shim/base/text.c.o",
+        f"{tmp_path}/objects/core/base/text.c.o",
         *options,
     ]
     shown = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True)
