@@ -45,7 +45,7 @@ static const char *keep_text(const char *text)
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
-static const char *program_path(void)
+static const char *own_path(void)
 {
     static char path[PATH_MAX];
 
@@ -94,7 +94,7 @@ static void place(struct object *object, const struct dl_phdr_info *info)
 
 struct object *object_enter(const struct dl_phdr_info *info)
 {
-    const char *path = info->dlpi_name[0] ? info->dlpi_name : program_path();
+    const char *path = info->dlpi_name[0] ? info->dlpi_name : own_path();
     struct object *object = find_entry(path, info);
 
     if (object) {
