@@ -1,8 +1,8 @@
 /* Copies parts of another process's region to the same places in `region`. */
 #pragma once
 
+#include "region/ring.h"
 #include "track/region.h"
-#include "track/ring.h"
 
 struct source {
     int file;
@@ -17,7 +17,7 @@ void fetch_bytes(struct source *source, void *start, size_t size);
 /* Reads no page past the one in which the text ends. */
 void fetch_text(struct source *source, char *text, size_t room);
 
-/* For entries that are stamped as in track/ring.h. One that is not whole, or that changes meanwhile, is zeroed. */
+/* For entries that are stamped as in region/ring.h. One that is not whole, or that changes meanwhile, is zeroed. */
 void fetch_entries(struct source *source, void *entries, size_t size, size_t count);
 
 /* The slots of a ring that have been written after `count` entries. */

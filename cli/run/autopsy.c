@@ -19,6 +19,7 @@
 #include "support/settings.h"
 #include "track/box.h"
 #include "track/history.h"
+#include "track/region.h"
 #include "verbs.h"
 
 #include <fcntl.h>

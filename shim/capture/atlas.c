@@ -3,8 +3,8 @@
 #include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "region/ring.h"
 #include "track/ledger.h"
-#include "track/ring.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 #include "track/box.h"
+#include "track/region.h"
 
 #include "base/text.h"
 #include "support/settings.h"

@@ -1,44 +1,7 @@
-/* The black box: one sparse file in memory that `cudiag run` holds, with a region for each process under it. It has no
- * name, so nothing is left behind however the job ends, and a full /dev/shm can't hurt a program that writes to it. */
+/* This process's part in the black box of `cudiag run`. */
 #pragma once
 
-#include "track/region.h"
-
-#define BOX_NAME "cudiag-run"
-
-enum {
-    BOX_SEATS = 1024
-};
-
-/* Whoever signals or waits for a process notes it here, since only they know. */
-struct seat {
-    _Atomic int pid;               /* 0 while it is free */
-    _Atomic int fatal_signal;      /* or BOX_EXITED */
-    _Atomic uint64_t signals_sent; /* by other processes of the job, as signal_bit gives them */
-};
-
-enum {
-    BOX_EXITED = -1
-};
-
-struct box {
-    char token[40];
-    uint64_t region_size;
-    uint64_t pid_namespace;
-    int command;        /* its pid */
-    struct seat keeper; /* `cudiag run` itself, which a job that signals its whole group reaches too */
-    struct seat seats[BOX_SEATS];
-};
-
-static inline uint64_t signal_bit(int signal)
-{
-    return signal > 0 && signal <= 64 ? (uint64_t)1 << (signal - 1) : 0;
-}
-
-static inline int64_t box_offset(int seat)
-{
-    return MIB + seat * ((int64_t)sizeof(struct region) / MIB + 1) * MIB;
-}
+#include "region/black_box.h"
 
 /* The inode that stands for this process's namespace of pids; 0 if there is none. */
 uint64_t box_pid_namespace(void);

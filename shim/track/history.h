@@ -1,9 +1,9 @@
 /* Each thread's recent calls: raw words in a ring, with no lock, allocation or system call. */
 #pragma once
 
+#include "region/ring.h"
 #include "track/clock.h"
 #include "track/region.h"
-#include "track/ring.h"
 
 /* NULL before this thread's first CUDA call. */
 extern THREAD_LOCAL struct thread *this_thread;

@@ -1,10 +1,10 @@
 #include "track/kernels.h"
 
 #include "base/arena.h"
+#include "region/ring.h"
 #include "track/history.h"
 #include "track/ledger.h"
 #include "track/objects.h"
-#include "track/ring.h"
 
 #include <string.h>
 

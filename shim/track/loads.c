@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cuda/libraries.h"
+#include "region/ring.h"
 #include "track/objects.h"
-#include "track/ring.h"
 
 #include <errno.h>
 #include <string.h>

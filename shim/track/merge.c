@@ -1,7 +1,7 @@
 #include "track/merge.h"
 
 #include "base/arena.h"
-#include "track/ring.h"
+#include "region/ring.h"
 
 /* The entries of one thread that are still to be read are those numbered from `first` up to `end`. */
 struct merge_cursor {
