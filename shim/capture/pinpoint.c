@@ -3,7 +3,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/core_dump.h"
+#include "dump/core_dump.h"
 #include "support/settings.h"
 #include "track/objects.h"
 

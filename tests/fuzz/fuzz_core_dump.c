@@ -1,6 +1,6 @@
 #include "frame.h"
 
-#include "capture/core_dump.h"
+#include "dump/core_dump.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/arena.h"
-#include "capture/core_dump.h"
+#include "dump/core_dump.h"
 
 #include <stdio.h>
 #include <stdlib.h>

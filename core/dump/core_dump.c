@@ -1,4 +1,4 @@
-#include "capture/core_dump.h"
+#include "dump/core_dump.h"
 
 #include "base/elf.h"
 #include "base/text.h"
