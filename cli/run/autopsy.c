@@ -10,9 +10,13 @@
 #include "capture/libraries.h"
 #include "capture/packages.h"
 #include "capture/particulars.h"
-#include "log/log.h"
 #include "logs/tame.h"
-#include "policy/publish.h"
+#include "capture/identity.h"
+#include "causes/diagnose.h"
+#include "log/log_file.h"
+#include "output/stderr.h"
+#include "render/render.h"
+#include "support/signals.h"
 #include "remains/remains.h"
 #include "remains/threads.h"
 #include "signals.h"
@@ -110,6 +114,35 @@ static void add_remains(cJSON *facts, const struct death *death)
     json_add_text(missing, "stack", "only the caller of a call in flight outlives the process");
 }
 
+static void describe_log(struct log_setup *setup, const void *fixed_facts)
+{
+    process_record_from_text(&setup->process, json_as_text(json_get(fixed_facts, "process")));
+    setup->chosen_folder = json_get_text(fixed_facts, "folder");
+    setup->starting_folder = starting_folder();
+    setup->temporary_folder = variable("TMPDIR");
+}
+
+static void publish_death(struct log_file *log, cJSON *facts, bool aloud)
+{
+    cJSON *parsed = cJSON_Parse(json_finish(facts));
+    cJSON *record = json_record("failure");
+
+    json_add_text(record, "severity", "error");
+    json_add_seconds(record, "time", clock_now(CLOCK_REALTIME));
+    json_add(record, "call", cJSON_Duplicate(json_get(parsed, "call"), true));
+    json_add(record, "causes", diagnose(parsed));
+    json_add(record, "facts", parsed);
+
+    const char *line = json_as_text(record);
+    log_file_write_anywhere(log, line);
+
+    struct style style = {wants_colour(STDERR_FILENO), rank_and_host(json_get(log->context, "process")),
+                          log_file_location(log, origin.directory)};
+    if (aloud)
+        stderr_print(settings()->stderr_style == STDERR_JSON ? text_format("%s\n", line)
+                                                             : render_failure(record, &style));
+}
+
 static void examine(int box_file, int seat, const struct death *death, int answer)
 {
     const char *excuse = remains_adopt(box_file, box_offset(seat));
@@ -128,11 +161,13 @@ static void examine(int box_file, int seat, const struct death *death, int answe
     if (region->has_printed && (death->signal == SIGABRT || death->is_foreseen))
         return;
     text_copy(origin.library_path, sizeof origin.library_path, json_get_text(fixed_facts, "library_path"));
-    log_adopt(json_get(fixed_facts, "process"), json_get_text(fixed_facts, "folder"),
-              death->is_foreseen ? "" : region->log_path);
+
+    struct log_file log = {.describe = describe_log, .context = fixed_facts, .error_text = error_text};
+    if (!death->is_foreseen)
+        log_file_adopt(&log, region->log_path);
     add_remains(facts, death);
-    publish_death(facts, !death->is_foreseen);
-    write_quietly(answer, log_path(), strlen(log_path()));
+    publish_death(&log, facts, !death->is_foreseen);
+    write_quietly(answer, log.path, strlen(log.path));
 }
 
 void autopsy(int box_file, int seat, const struct death *death, char *log, size_t size)

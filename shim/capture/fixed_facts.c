@@ -2,8 +2,8 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "capture/identity.h"
 #include "capture/machine.h"
-#include "log/log.h"
 #include "support/settings.h"
 
 #include <string.h>
@@ -18,7 +18,7 @@ void fixed_facts_write(void)
     cJSON *fixed_facts = cJSON_CreateObject();
     cJSON *facts = json_add(fixed_facts, "facts", cJSON_CreateObject());
     devices_sample(devices, NULL, false);
-    json_add(fixed_facts, "process", log_process());
+    json_add(fixed_facts, "process", describe_process());
     json_add_text(fixed_facts, "folder", log_folder());
     json_add_text(fixed_facts, "library_path", origin.library_path);
     json_add(facts, "gpus", describe_devices(devices));

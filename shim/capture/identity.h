@@ -18,9 +18,7 @@ struct identity {
 struct identity identity_from(const char *(*look_up)(const char *name, const void *context), const void *context);
 struct identity own_identity(void);
 
-enum {
-    LOG_FORMAT = 1
-};
+#define LOG_FORMAT 1
 
 /* The first record of a log. */
 cJSON *describe_process(void);

@@ -3,7 +3,7 @@
 
 #include "capture/devices.h"
 #include "capture/stacks.h"
-#include "track/classify.h"
+#include "policy/classify.h"
 
 enum {
     HISTORY_LENGTH = 32
@@ -19,15 +19,10 @@ enum incident_kind {
     INCIDENT_DRIVER_LOG, /* the driver logged an error outside any call that we see */
 };
 
-enum severity {
-    WARNING,
-    ERROR
-};
-
 struct incident {
     enum incident_kind kind;
     enum disposition disposition;
-    enum severity severity;
+    bool is_error;
     bool is_lasting;
     bool is_fault;
     int64_t time;

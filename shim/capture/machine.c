@@ -3,8 +3,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "capture/versions.h"
+#include "policy/classify.h"
 #include "support/settings.h"
-#include "track/classify.h"
 #include "track/context.h"
 #include "track/objects.h"
 

@@ -3,8 +3,8 @@
 #include "capture/contents.h"
 #include "capture/devices.h"
 #include "capture/operands.h"
+#include "policy/classify.h"
 #include "policy/policy.h"
-#include "track/classify.h"
 #include "track/context.h"
 
 enum {

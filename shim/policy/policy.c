@@ -10,12 +10,12 @@
 #include "cuda/libraries.h"
 #include "cuda/releases.h"
 #include "cuda/statuses.h"
+#include "output/stderr.h"
 #include "policy/deferred.h"
 #include "policy/in_progress.h"
 #include "policy/publish.h"
 #include "policy/workers.h"
 #include "support/settings.h"
-#include "support/stderr.h"
 #include "support/unloading.h"
 #include "tracing/trace.h"
 #include "track/context.h"
@@ -142,7 +142,7 @@ static void tell_call(struct thread *thread, const struct call *call, bool is_fa
         is_flood ? incident_take_briefly(thread, call) : incident_take(INCIDENT_CALL, disposition, thread, call, NULL);
     if (!incident)
         return;
-    incident->severity = natural == IMMEDIATE ? ERROR : WARNING;
+    incident->is_error = natural == IMMEDIATE;
     incident->is_lasting = natural == IMMEDIATE && is_lasting(thread, call);
     incident->is_fault = is_fault;
     if (disposition < DEFERRED_REPEAT && failed_after_fork(thread, call) && !is_clean_up(call))
@@ -282,7 +282,7 @@ static struct incident *take_deferred(void)
     struct incident *incident = deferred_take();
 
     if (incident && progress_since(incident->epoch, incident->device))
-        incident->severity = WARNING;
+        incident->is_error = false;
     return incident;
 }
 
@@ -357,7 +357,7 @@ static bool tell_fatal_load(const struct ending *ending)
         incident_take(INCIDENT_LOAD, ending->orderly ? IMMEDIATE : DEFERRED, thread, NULL, &load);
     if (!incident)
         return false;
-    incident->severity = ERROR;
+    incident->is_error = true;
 
     bool told = publish_deferred(incident, ending);
     incident_discard(incident);
@@ -371,7 +371,7 @@ static void finish_report_for(struct thread *thread)
 
     if (!incident)
         return;
-    incident->severity = classify_call(thread, &incident->call) == IMMEDIATE ? ERROR : WARNING;
+    incident->is_error = classify_call(thread, &incident->call) == IMMEDIATE;
     devices_sample(&incident->devices, NULL, false);
     publish(incident);
     incident_discard(incident);

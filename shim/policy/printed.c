@@ -16,7 +16,7 @@ static struct {
     struct diagnostic latest; /* that was no doubt; its time is 0 if there is none */
     int64_t last_explained_time;
     struct reminder reminder;
-    enum severity reminder_severity;
+    bool reminds_of_error;
 } printed;
 
 static bool is_unexplained(const struct diagnostic *diagnostic)
@@ -38,8 +38,8 @@ static bool is_same_failure(const struct diagnostic *one, const struct diagnosti
 static bool repeats_cause(const struct diagnostic *new, const struct diagnostic *old)
 {
     if (is_unexplained(new))
-        return says_the_same(new, old) && new->severity == old->severity;
-    return text_equal(new->cause, old->cause) && new->severity <= old->severity;
+        return says_the_same(new, old) && new->is_error == old->is_error;
+    return text_equal(new->cause, old->cause) && new->is_error <= old->is_error;
 }
 
 static bool was_printed(const struct diagnostic *new,
@@ -118,7 +118,7 @@ static void remind_of(const struct diagnostic *diagnostic, bool stands_above)
                      (diagnostic->is_doubt || diagnostic->is_incidental || follows_closely(diagnostic) ||
                       diagnostic->epoch < printed.latest.epoch);
 
-    if (has_rival && (!stands_above || diagnostic->is_doubt || diagnostic->severity < printed.reminder_severity)) {
+    if (has_rival && (!stands_above || diagnostic->is_doubt || diagnostic->is_error < printed.reminds_of_error)) {
         if (!diagnostic->is_doubt && !says_the_same(diagnostic, &printed.latest))
             text_copy(reminder->also, sizeof reminder->also, diagnostic->headline);
         return;
@@ -126,7 +126,7 @@ static void remind_of(const struct diagnostic *diagnostic, bool stands_above)
     text_copy(reminder->also, sizeof reminder->also,
               has_rival && !says_the_same(diagnostic, &printed.latest) ? reminder->above : "");
     text_copy(reminder->above, sizeof reminder->above, stands_above ? diagnostic->headline : "");
-    printed.reminder_severity = diagnostic->severity;
+    printed.reminds_of_error = diagnostic->is_error;
 }
 
 void printed_add(const struct diagnostic *diagnostic, enum novelty novelty)
@@ -138,7 +138,7 @@ void printed_add(const struct diagnostic *diagnostic, enum novelty novelty)
         printed.each[printed.count++] = *diagnostic;
     if (!diagnostic->is_doubt)
         printed.latest = *diagnostic;
-    if (!is_unexplained(diagnostic) && diagnostic->severity == ERROR)
+    if (!is_unexplained(diagnostic) && diagnostic->is_error)
         printed.last_explained_time = diagnostic->time;
 }
 

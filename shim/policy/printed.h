@@ -5,7 +5,7 @@
 
 /* What tells one diagnostic from another. */
 struct diagnostic {
-    enum severity severity;
+    bool is_error;
     int64_t time;
     uint64_t epoch;
     int thread;

@@ -6,12 +6,12 @@
 #include "capture/identity.h"
 #include "causes/diagnose.h"
 #include "causes/names.h"
-#include "log/log.h"
+#include "output/log.h"
+#include "output/stderr.h"
 #include "policy/printed.h"
 #include "render/render.h"
 #include "support/lock.h"
 #include "support/settings.h"
-#include "support/stderr.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -56,7 +56,7 @@ void publish_afresh(void)
 
 static const char *who(void)
 {
-    cJSON *process = log_process();
+    cJSON *process = describe_process();
     const char *text = rank_and_host(process);
 
     cJSON_Delete(process);
@@ -71,7 +71,7 @@ static const char *write_to_log(const char *line, bool *written)
         return "none (a write to it does not return)";
     *written = line && log_write_anywhere(line);
 
-    const char *whereabouts = text_format("%s", log_whereabouts());
+    const char *whereabouts = log_location();
     log_unlock();
     return whereabouts;
 }
@@ -84,12 +84,12 @@ static const char *whereabouts(void)
 }
 
 /* The rules see the facts as a reader of the log will: printed, and parsed again. */
-static cJSON *make_record(cJSON *facts, enum severity severity, int64_t time)
+static cJSON *make_record(cJSON *facts, bool is_error, int64_t time)
 {
     cJSON *parsed = cJSON_Parse(json_finish(cJSON_Duplicate(facts, true)));
     cJSON *record = json_record("failure");
 
-    json_add_text(record, "severity", severity == ERROR ? "error" : "warning");
+    json_add_text(record, "severity", is_error ? "error" : "warning");
     json_add_seconds(record, "time", clock_now(CLOCK_REALTIME) - (clock_now(CLOCK_MONOTONIC) - time));
     json_add(record, "call", cJSON_Duplicate(json_get(facts, "call"), true));
     json_add(record, "causes", parsed ? diagnose(parsed) : NULL);
@@ -114,17 +114,12 @@ static void log_and_print(const char *line, bool aloud)
     cJSON_Delete(record);
 }
 
-void publish_death(cJSON *facts, bool aloud)
-{
-    log_and_print(json_finish(make_record(facts, ERROR, clock_now(CLOCK_MONOTONIC))), aloud);
-}
-
 static struct diagnostic diagnostic_of(const struct incident *incident)
 {
     enum incident_kind kind = incident->kind;
 
     return (struct diagnostic){
-        .severity = incident->severity,
+        .is_error = incident->is_error,
         .time = incident->time,
         .epoch = incident->epoch,
         .thread = incident->thread,
@@ -149,7 +144,7 @@ static void remember(const char *line)
 static enum novelty publish_facts(cJSON *facts, struct diagnostic diagnostic,
                                   enum novelty (*novelty_of)(const struct diagnostic *), bool aloud)
 {
-    cJSON *record = make_record(facts, diagnostic.severity, diagnostic.time);
+    cJSON *record = make_record(facts, diagnostic.is_error, diagnostic.time);
     const cJSON *cause = best_cause(record);
 
     if (!cause) {
@@ -185,7 +180,7 @@ bool publish(struct incident *incident)
     struct diagnostic diagnostic = diagnostic_of(incident);
     bool printed = publish_facts(gather_facts(incident, NULL), diagnostic, novelty_now, true) == PRINTED;
 
-    if (printed && incident->severity == ERROR)
+    if (printed && incident->is_error)
         region->has_printed = true;
     if (!printed && !diagnostic.is_doubt)
         publish_count(1);
@@ -212,7 +207,7 @@ bool publish_deferred(struct incident *incident, const struct ending *ending)
 
 bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending)
 {
-    struct diagnostic diagnostic = {.severity = WARNING, .time = time, .epoch = region->epoch, .is_incidental = true};
+    struct diagnostic diagnostic = {.time = time, .epoch = region->epoch, .is_incidental = true};
 
     add_ending(facts, time, ending);
     return publish_facts(facts, diagnostic, novelty_at_end, true) == PRINTED;

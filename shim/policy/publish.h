@@ -12,9 +12,6 @@ bool publish_deferred(struct incident *incident, const struct ending *ending);
 /* Likewise, from the facts that a forked worker left. It takes them. */
 bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending);
 
-/* For `cudiag run`, which has adopted the log of a process that died. It takes the facts. */
-void publish_death(cJSON *facts, bool aloud);
-
 /* Logs `deferred`, which may be NULL, and gives the text that the program will show itself, in place of a reminder. */
 const char *publish_to_host(struct incident *deferred, bool whole);
 

@@ -177,3 +177,17 @@ bool wants_colour(int descriptor)
 {
     return isatty(descriptor) && !variable("NO_COLOR") && !text_equal(variable("TERM"), "dumb");
 }
+
+const char *starting_folder(void)
+{
+    return origin.directory[0] ? origin.directory : ".";
+}
+
+const char *log_folder(void)
+{
+    const char *chosen = settings()->directory;
+
+    if (!*chosen)
+        return starting_folder();
+    return *chosen == '/' ? chosen : text_format("%s/%s", starting_folder(), chosen);
+}

@@ -42,6 +42,10 @@ bool settings_start(void);
 const struct settings *settings(void);
 void settings_after_fork(void);
 
+/* Where the process began, and where CUDIAG_DIR wants its log. The second needs the arena. */
+const char *starting_folder(void);
+const char *log_folder(void);
+
 bool is_trace_setting(const char *value);
 bool wants_colour(int descriptor);
 

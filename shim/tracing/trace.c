@@ -6,9 +6,9 @@
 #include "capture/calls.h"
 #include "capture/devices.h"
 #include "capture/ledgers.h"
-#include "log/log.h"
+#include "output/log.h"
+#include "output/stderr.h"
 #include "support/settings.h"
-#include "support/stderr.h"
 #include "tracing/forms.h"
 #include "track/context.h"
 #include "track/descriptors.h"
@@ -36,10 +36,10 @@ static _Atomic int64_t next_memory_time;
 /* These two return what to print once the lock is released. */
 static const char *new_trouble(void)
 {
-    if (!*log_trouble() || progress.trouble_told)
+    if (!log_has_trouble() || progress.trouble_told)
         return "";
     progress.trouble_told = true;
-    return text_format("cudiag: trace: %s\n", text_printable(log_whereabouts()));
+    return text_format("cudiag: trace: %s\n", text_printable(log_location()));
 }
 
 static const char *stop_at_limit(void)

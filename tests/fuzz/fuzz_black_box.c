@@ -3,26 +3,11 @@
 #include "frame.h"
 
 #include "base/arena.h"
-#include "causes/diagnose.h"
-#include "log/log.h"
-#include "policy/publish.h"
-#include "render/render.h"
-
-static void judge_and_render(cJSON *facts)
-{
-    cJSON *failure = json_record("failure");
-    cJSON *parsed = cJSON_Parse(json_finish(facts));
-
-    REQUIRE(parsed);
-    json_add(failure, "causes", diagnose(parsed));
-    json_add(failure, "facts", parsed);
-    render_failure(failure, &(struct style){false, "", "none"});
-    require_loggable(failure);
-}
+#include "log/log_file.h"
 
 /* The region says where its log is, and the fuzzer must make no files there. */
-#define log_adopt(...) (void)0
-#define publish_death(facts, aloud) judge_and_render(facts)
+#define log_file_adopt(...) (void)0
+#define log_file_write_anywhere(log, line) require_loggable(cJSON_Parse(line))
 #include "run/autopsy.c" // NOLINT(bugprone-suspicious-include)
 
 enum {

@@ -1,4 +1,4 @@
-#include "track/classify.h"
+#include "policy/classify.h"
 
 #include "base/text.h"
 #include "cuda/libraries.h"

@@ -1,4 +1,4 @@
-#include "support/stderr.h"
+#include "output/stderr.h"
 
 #include "base/system.h"
 #include "support/settings.h"
