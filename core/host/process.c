@@ -30,7 +30,7 @@ const struct loaded_object *loaded_object_matching(const struct process_image *p
     return NULL;
 }
 
-const struct loaded_object *loaded_library(const struct process_image *process, enum library library)
+const struct loaded_object *process_library(const struct process_image *process, enum library library)
 {
     EACH(object, process->objects) {
         if (is_library(object->name, library))

@@ -25,7 +25,7 @@ struct process_image {
 /* Each gives NULL if there is none. */
 const struct loaded_object *loaded_object_at(const struct process_image *process, uint64_t address);
 const struct loaded_object *loaded_object_matching(const struct process_image *process, const char *name_globs);
-const struct loaded_object *loaded_library(const struct process_image *process, enum library library);
+const struct loaded_object *process_library(const struct process_image *process, enum library library);
 
 /* Empty if nothing is known to be loaded. */
 const char *program_path(const struct process_image *process);
