@@ -50,7 +50,7 @@ cJSON *problem_told(const cJSON *record, const struct installation *installation
 {
     cJSON *facts = as_in_framework(json_get(record, "facts"), installation);
 
-    return make_problem(diagnose(facts), facts);
+    return make_problem(diagnose_json(facts), facts);
 }
 
 cJSON *problem_unexplained(const char *summary, const char *words)

@@ -13,7 +13,7 @@ void judge_again(cJSON *failure, const char *version)
         return;
 
     cJSON *old = cJSON_DetachItemFromObjectCaseSensitive(failure, "causes");
-    json_add(failure, "causes", diagnose(json_get(failure, "facts")));
+    json_add(failure, "causes", diagnose_json(json_get(failure, "facts")));
     if (!text_equal(logged, json_get_text(best_cause(failure), "id")))
         json_add_text(failure, "logged_as", logged);
     cJSON_Delete(old);

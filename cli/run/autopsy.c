@@ -130,7 +130,7 @@ static void publish_death(struct log_file *log, cJSON *facts, bool aloud)
     json_add_text(record, "severity", "error");
     json_add_seconds(record, "time", clock_now(CLOCK_REALTIME));
     json_add(record, "call", cJSON_Duplicate(json_get(parsed, "call"), true));
-    json_add(record, "causes", diagnose(parsed));
+    json_add(record, "causes", diagnose_json(parsed));
     json_add(record, "facts", parsed);
 
     const char *line = json_as_text(record);

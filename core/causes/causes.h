@@ -4,11 +4,9 @@
 #include "causes/facts.h"
 #include "causes/titles.h"
 
-enum confidence {
-    CERTAIN,
-    LIKELY,
-    POSSIBLE
-};
+#define CERTAIN CONFIDENCE_CERTAIN
+#define LIKELY CONFIDENCE_LIKELY
+#define POSSIBLE CONFIDENCE_POSSIBLE
 
 /* The `causes` of a record, best first. */
 struct causes {

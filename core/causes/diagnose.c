@@ -34,7 +34,7 @@ static void apply_until_explained(rule *const *rules, size_t count, const struct
         rules[i](facts, causes);
 }
 
-cJSON *diagnose(const cJSON *facts)
+cJSON *diagnose_json(const cJSON *facts)
 {
     struct causes causes = {cJSON_CreateArray()};
     struct facts parsed;
@@ -54,4 +54,12 @@ cJSON *diagnose(const cJSON *facts)
         apply_until_explained(suspicions, COUNT(suspicions), &parsed, &causes);
     }
     return causes.list;
+}
+
+void diagnose(const struct snapshot *snapshot, struct diagnosis_list *found)
+{
+    const cJSON *causes = diagnose_json(cJSON_Parse(snapshot_to_text(snapshot)));
+
+    JSON_EACH (cause, causes)
+        diagnosis_from_text(APPEND(diagnosis, *found), json_finish(cJSON_Duplicate(cause, true)));
 }

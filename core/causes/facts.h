@@ -5,16 +5,13 @@
 #include "checker/request.h"
 #include "cuda/statuses.h"
 #include "frameworks/frameworks.h"
-#include "model/json.h"
+#include "model/bridge.h"
 
 #define LIST(type)                                            \
     struct {                                                  \
         type *items; /* NOLINT(bugprone-macro-parentheses) */ \
         int count;                                            \
     }
-
-#define EACH(item, list) \
-    for (const __typeof__(*(list).items) *item = (list).items; item < (list).items + (list).count; item++) // NOLINT
 
 struct call_fact {
     const char *name; /* without _v2; empty if there is no such call */

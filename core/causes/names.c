@@ -84,55 +84,54 @@ const char *symbol_for_people(const char *symbol)
     return name ? without_brackets(name) : symbol;
 }
 
-const char *native_place(const cJSON *frame)
+const char *(native_place)(const struct native_frame *frame)
 {
-    const char *object = base_name(json_get_text(frame, "object"));
-    const char *symbol = symbol_for_people(json_get_text(frame, "symbol"));
+    const char *object = base_name(frame->object);
+    const char *symbol = symbol_for_people(frame->symbol);
 
     if (!*object)
         return "";
     /* A static runtime's own functions are named by hashes. */
     if (text_matches(symbol, "libcu*_static_*"))
         symbol = "";
-    return text_format("%s+%s%s%s", object, json_get_text(frame, "offset"), *symbol ? " in " : "", symbol);
+    return text_format("%s+0x%" PRIx64 "%s%s", object, frame->offset, *symbol ? " in " : "", symbol);
 }
 
-static const char *python_place(const cJSON *frame)
+static const char *python_place(const struct python_frame_info *frame)
 {
-    return text_format("%s:%" PRId64 " in %s", json_get_text(frame, "file"), json_get_integer(frame, "line"),
-                       json_get_text(frame, "function"));
+    return text_format("%s:%" PRId64 " in %s", frame->file, frame->line, frame->function);
 }
 
 /* CUDA's headers wrap calls in inline functions, and a static runtime or cuBLAS lies within the program. */
-static bool is_nvidia_code(const cJSON *frame)
+static bool is_nvidia_code(const struct native_frame *frame)
 {
-    return is_cuda_library(json_get_text(frame, "object")) ||
-           text_matches(symbol_for_people(json_get_text(frame, "symbol")),
-                        "cuda?*,__cuda*,__device_stub_*,cublas*,cusolver*,libcu*_*");
+    return is_cuda_library(frame->object) ||
+           text_matches(symbol_for_people(frame->symbol), "cuda?*,__cuda*,__device_stub_*,cublas*,cusolver*,libcu*_*");
 }
 
-const char *place_in_program(const cJSON *stacks)
+const char *(place_in_program)(const struct stack_trace *stack)
 {
-    const cJSON *python = json_get(stacks, "python");
-    const cJSON *native = json_get(stacks, "native");
-
-    JSON_EACH (frame, python) {
-        if (!text_matches(json_get_text(frame, "file"), "*-packages/*,*/lib/python3*,*/lib64/python3*,<frozen *"))
+    EACH (frame, stack->python) {
+        if (!text_matches(frame->file, "*-packages/*,*/lib/python3*,*/lib64/python3*,<frozen *"))
             return python_place(frame);
     }
-    if (cJSON_GetArraySize(python) > 0)
-        return python_place(cJSON_GetArrayItem(python, 0));
-    JSON_EACH (frame, native) {
+    if (stack->python.count > 0)
+        return python_place(stack->python.items);
+    EACH (frame, stack->native) {
         if (!is_nvidia_code(frame))
             return native_place(frame);
     }
-    return native_place(cJSON_GetArrayItem(native, 0));
+    return stack->native.count > 0 ? native_place(stack->native.items) : "";
 }
 
-const char *launch_place(const cJSON *frame)
+const char *(launch_place)(const struct native_frame *frame)
 {
-    return json_get(frame, "symbol") && !is_nvidia_code(frame) ? native_place(frame)
-                                                               : base_name(json_get_text(frame, "object"));
+    return *frame->symbol && !is_nvidia_code(frame) ? native_place(frame) : base_name(frame->object);
+}
+
+const char *status_for_people(const struct call_record *call)
+{
+    return *call->status_name ? call->status_name : text_format("status %" PRId64, call->status.value);
 }
 
 /* A library's kernels differ only at the end. */

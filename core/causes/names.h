@@ -1,7 +1,7 @@
 /* Names and places, as a person would give them. Each is empty if there is nothing to name. */
 #pragma once
 
-#include "model/json.h"
+#include "model/bridge.h"
 
 /* cublasSgemm for cublasSgemm_v2. */
 const char *function_for_people(const char *symbol);
@@ -10,14 +10,21 @@ const char *function_for_people(const char *symbol);
 const char *symbol_for_people(const char *symbol);
 
 /* "train.py:81 in forward": the innermost frame that is the user's own, in Python if there is any. */
-const char *place_in_program(const cJSON *stacks);
-const char *native_place(const cJSON *frame);
+const char *place_in_program(const struct stack_trace *stack);
+const char *native_place(const struct native_frame *frame);
 
 /* The same, or only the file if the frame is in code that nvcc wrote, or has no name. */
-const char *launch_place(const cJSON *frame);
+const char *launch_place(const struct native_frame *frame);
 
 /* A kernel's name, demangled, with as much of its template arguments as fits a line. */
 const char *kernel_for_people(const char *symbol);
 
 /* "12.8" for 12080. */
 const char *release_for_people(int64_t release);
+
+/* The status's name, or else its number. */
+const char *status_for_people(const struct call_record *call);
+
+#define place_in_program(stack) place_in_program(TYPED(stack_trace, stack))
+#define native_place(frame) native_place(TYPED(native_frame, frame))
+#define launch_place(frame) launch_place(TYPED(native_frame, frame))

@@ -1,8 +1,6 @@
 #include "render/render.h"
 
 #include "base/text.h"
-#include "causes/diagnose.h"
-#include "causes/facts.h"
 #include "causes/names.h"
 
 #include <inttypes.h>
@@ -13,7 +11,7 @@ enum {
     TEXT_WIDTH = 108,
     LONGEST_LINE = 600,
     INSIDE_SHOWN = 3,
-    WORDS_SHOWN = 3
+    ERROR_LINES_SHOWN = 3
 };
 
 enum {
@@ -42,37 +40,37 @@ static void add_line(struct page *page, int reserved, const char *label, const c
     page->lines++;
 }
 
-const char *render_argument(const cJSON *argument)
+const char *(render_argument)(const struct call_argument *argument)
 {
-    return text_format("%s=%s", argument->string ? argument->string : "", json_as_text(argument));
+    return text_format("%s=%s", argument->name, call_value_text(argument->value));
 }
 
 /* Empty for a call with no status. */
-static const char *result_text(const cJSON *call, const struct call_fact *parsed)
+static const char *result_text(const struct call_record *call)
 {
-    return json_get(call, "status") ? text_format(" = %s", parsed->status_name) : "";
+    return call->status.present ? text_format(" = %s", status_for_people(call)) : "";
 }
 
-const char *render_call(const cJSON *call)
+const char *(render_call)(const struct call_record *call)
 {
-    struct call_fact parsed = call_parse(call);
+    const char *name = function_for_people(call->function);
     const char *arguments = "";
 
-    JSON_EACH (argument, json_get(call, "args"))
+    EACH (argument, call->arguments)
         arguments = text_join(arguments, ", ", render_argument(argument));
-    if (strlen(parsed.name) + strlen(arguments) > TEXT_WIDTH)
+    if (strlen(name) + strlen(arguments) > TEXT_WIDTH)
         arguments = text_format("%.*s...", TEXT_WIDTH * 3 / 4, arguments);
-    return text_format("%s(%s)%s", parsed.name, arguments, result_text(call, &parsed));
+    return text_format("%s(%s)%s", name, arguments, result_text(call));
 }
 
-static void add_call(struct page *page, const cJSON *call)
+static void add_call(struct page *page, const struct call_record *call)
 {
-    struct call_fact parsed = call_parse(call);
     const char *label = "call";
-    const char *line = text_format("%s(", parsed.name);
+    const char *line = text_format("%s(", function_for_people(call->function));
+    int left = call->arguments.count;
 
-    JSON_EACH (argument, json_get(call, "args")) {
-        const char *text = text_format("%s%s", render_argument(argument), argument->next ? "," : "");
+    EACH (argument, call->arguments) {
+        const char *text = text_format("%s%s", render_argument(argument), --left > 0 ? "," : "");
 
         if (strlen(line) + strlen(text) >= TEXT_WIDTH) {
             add_line(page, MOST_LINES / 2, label, line);
@@ -81,110 +79,103 @@ static void add_call(struct page *page, const cJSON *call)
         }
         line = text_format("%s%s%s", line, ends_with(line, "(") ? "" : " ", text);
     }
-    add_line(page, 0, label, text_format("%s)%s", line, result_text(call, &parsed)));
+    add_line(page, 0, label, text_format("%s)%s", line, result_text(call)));
 }
 
-static void add_words(struct page *page, const cJSON *facts)
+static void add_error_text(struct page *page, const char *text)
 {
-    const char *words = json_get_text(facts, "words");
     int shown = 0;
 
-    for (const char *line; shown < WORDS_SHOWN && (line = text_split(&words, '\n'));) {
+    for (const char *line; shown < ERROR_LINES_SHOWN && (line = text_split(&text, '\n'));) {
         if (line[strspn(line, " ")])
             add_line(page, 0, shown++ ? "" : "says", line);
     }
 }
 
-static void add_failure(struct page *page, const cJSON *facts)
+static void add_failure(struct page *page, const struct snapshot *snapshot)
 {
-    const cJSON *load = json_get(facts, "load");
     int shown = 0;
 
-    if (json_get(facts, "call")) {
-        add_call(page, json_get(facts, "call"));
+    if (snapshot->call.present) {
+        add_call(page, &snapshot->call);
     } else {
-        add_line(page, 0, json_get_flag(load, "is_lookup") ? "lookup" : "load", json_get_text(load, "name"));
-        add_line(page, 0, "loader", json_get_text(load, "error"));
+        add_line(page, 0, snapshot->load.is_lookup ? "lookup" : "load", snapshot->load.name);
+        add_line(page, 0, "loader", snapshot->load.error);
     }
-    JSON_EACH (inner, json_get(facts, "inside")) {
-        struct call_fact parsed = call_parse(inner);
-
+    EACH (inner, snapshot->inside) {
         if (shown < INSIDE_SHOWN)
-            add_line(page, 0, shown++ ? "" : "inside", text_format("%s = %s", parsed.name, parsed.status_name));
+            add_line(page, 0, shown++ ? "" : "inside",
+                     text_format("%s = %s", function_for_people(inner->function), status_for_people(inner)));
     }
-    add_words(page, facts);
-    add_line(page, 0, "at", place_in_program(json_get(facts, "stack")));
-    add_line(page, 0, "after", json_get_text(facts, "mark"));
+    add_error_text(page, snapshot->error_text);
+    add_line(page, 0, "at", place_in_program(&snapshot->stack));
+    add_line(page, 0, "after", snapshot->mark);
 }
 
-static const char *ending_text(const cJSON *held)
+static const char *ending_text(const struct deferral_info *deferral)
 {
-    int64_t status = json_get_integer(held, "exit_status");
-    int64_t signal = json_get_integer(held, "signal");
-
-    if (signal != JSON_UNKNOWN)
-        return text_format("sent itself signal %" PRId64, signal);
-    return status == JSON_UNKNOWN ? "aborted" : text_format("exited with %" PRId64, status);
+    if (deferral->signal != UNKNOWN)
+        return text_format("sent itself signal %" PRId64, deferral->signal);
+    return deferral->exit_status.present ? text_format("exited with %" PRId64, deferral->exit_status.value) : "aborted";
 }
 
-static const char *held_text(const cJSON *held)
+static const char *deferral_text(const struct deferral_info *deferral)
 {
-    int64_t milliseconds = json_get_integer(held, "milliseconds");
-
-    if (!held)
+    if (!deferral->present)
         return "";
-    return text_format("%" PRId64 ".%" PRId64 " s before the process %s; it may be unrelated", milliseconds / 1000,
-                       milliseconds % 1000 / 100, ending_text(held));
+    return text_format("%" PRId64 ".%" PRId64 " s before the process %s; it may be unrelated",
+                       deferral->milliseconds / 1000, deferral->milliseconds % 1000 / 100, ending_text(deferral));
 }
 
-static const char *death_text(const cJSON *death)
+static const char *death_text(const struct death_info *death)
 {
-    return text_format("of %s, in this call",
-                       json_get(death, "signal") ? json_get_text(death, "signal") : "a signal that is not known");
+    return text_format("of %s, in this call", *death->signal ? death->signal : "a signal that is not known");
 }
 
 /* The log lists all that is missing. These two take most from the message. */
-static const char *missing_text(const cJSON *facts, const cJSON *cause)
+static const char *missing_text(const struct missing_facts *missing, const struct diagnosis *diagnosis)
 {
-    const char *nvml = json_get_text(json_get(facts, "missing"), "nvml");
-    const char *python = json_get_text(json_get(facts, "missing"), "python_stack");
-    bool nvml_matters = *nvml && text_matches(json_get_text(cause, "id"), "memory-*,unknown");
+    const char *python = missing->python_stack;
+    bool nvml_matters = *missing->nvml && text_matches(diagnosis->id, "memory-*,unknown");
 
-    return text_join(nvml_matters ? text_format("NVML (%s)", nvml) : "", *python ? "; " : "",
+    return text_join(nvml_matters ? text_format("NVML (%s)", missing->nvml) : "", *python ? "; " : "",
                      *python ? text_format("Python's stack (%s)", python) : "");
 }
 
-const char *render_headline(const cJSON *record, bool colour)
+const struct diagnosis *best_diagnosis(const struct failure_record *failure)
 {
-    const cJSON *cause = best_cause(record);
-    const char *severity = json_get_text(record, "severity");
-    const char *tag = text_printable(text_format("%s[%s]", severity, json_get_text(cause, "id")));
+    static const struct diagnosis none = {.id = "", .summary = ""};
 
-    if (colour)
-        tag = text_format("\033[1;%dm%s\033[0m", text_equal(severity, "error") ? ANSI_RED : ANSI_YELLOW, tag);
-    return text_format("%s: %s", tag, text_printable(json_get_text(cause, "summary")));
+    return failure->causes.count > 0 ? failure->causes.items : &none;
 }
 
-const char *render_failure(const cJSON *record, const struct style *style)
+const char *(render_headline)(const struct failure_record *failure, bool colour)
 {
-    const cJSON *facts = json_get(record, "facts");
-    const cJSON *cause = best_cause(record);
-    const char *who = *style->who ? text_format(" (%s)", text_printable(style->who)) : "";
-    struct page page = {text_format("cudiag: %s%s\n", render_headline(record, style->colour), who), 1};
-    int after_evidence = cJSON_GetArraySize(json_get(cause, "fix")) + 1;
-    const char *label = "fix";
+    const struct diagnosis *diagnosis = best_diagnosis(failure);
+    const char *tag = text_printable(text_format("%s[%s]", severity_name(failure->severity), diagnosis->id));
 
-    add_failure(&page, facts);
-    if (json_get(facts, "death") && !text_matches(json_get_text(cause, "id"), "crash,killed"))
-        add_line(&page, after_evidence, "died", death_text(json_get(facts, "death")));
-    add_line(&page, after_evidence, "when", held_text(json_get(facts, "held_until")));
-    JSON_EACH (line, json_get(cause, "evidence"))
-        add_line(&page, after_evidence, json_get_text(line, "label"), json_get_text(line, "text"));
-    add_line(&page, after_evidence, "missing", missing_text(facts, cause));
-    JSON_EACH (fix, json_get(cause, "fix")) {
-        add_line(&page, 1, label, json_as_text(fix));
-        label = "";
-    }
+    if (colour)
+        tag = text_format("\033[1;%dm%s\033[0m", failure->severity == SEVERITY_ERROR ? ANSI_RED : ANSI_YELLOW, tag);
+    return text_format("%s: %s", tag, text_printable(diagnosis->summary));
+}
+
+const char *(render_failure)(const struct failure_record *failure, const struct style *style)
+{
+    const struct snapshot *snapshot = &failure->facts;
+    const struct diagnosis *diagnosis = best_diagnosis(failure);
+    const char *who = *style->who ? text_format(" (%s)", text_printable(style->who)) : "";
+    struct page page = {text_format("cudiag: %s%s\n", render_headline(failure, style->colour), who), 1};
+    int after_evidence = diagnosis->fix.count + 1;
+
+    add_failure(&page, snapshot);
+    if (snapshot->death.present && !text_matches(diagnosis->id, "crash,killed"))
+        add_line(&page, after_evidence, "died", death_text(&snapshot->death));
+    add_line(&page, after_evidence, "when", deferral_text(&snapshot->deferred_until));
+    EACH (line, diagnosis->evidence)
+        add_line(&page, after_evidence, line->label, line->text);
+    add_line(&page, after_evidence, "missing", missing_text(&snapshot->missing, diagnosis));
+    EACH (fix, diagnosis->fix)
+        add_line(&page, 1, fix == diagnosis->fix.items ? "fix" : "", *fix);
     add_line(&page, 0, "log", style->log);
     return page.text;
 }

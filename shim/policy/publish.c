@@ -92,7 +92,7 @@ static cJSON *make_record(cJSON *facts, bool is_error, int64_t time)
     json_add_text(record, "severity", is_error ? "error" : "warning");
     json_add_seconds(record, "time", clock_now(CLOCK_REALTIME) - (clock_now(CLOCK_MONOTONIC) - time));
     json_add(record, "call", cJSON_Duplicate(json_get(facts, "call"), true));
-    json_add(record, "causes", parsed ? diagnose(parsed) : NULL);
+    json_add(record, "causes", parsed ? diagnose_json(parsed) : NULL);
     json_add(record, "facts", facts);
     cJSON_Delete(parsed);
     return record;

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 int main(void)
 {
@@ -14,15 +13,14 @@ int main(void)
 
     json_start();
     while (getline(&line, &size, stdin) > 0) {
-        arena_open();
+        struct any_record record;
 
-        cJSON *record = cJSON_Parse(line);
-        if (strcmp(json_get_text(record, "type"), "failure") == 0) {
-            cJSON_DeleteItemFromObject(record, "causes");
-            json_add(record, "causes", diagnose(json_get(record, "facts")));
-            fputs(render_failure(record, &(struct style){.who = "", .log = "LOG"}), stdout);
+        arena_open();
+        if (record_from_line(&record, line) && record.type == RECORD_FAILURE) {
+            record.failure.causes = (struct diagnosis_list){0};
+            diagnose(&record.failure.facts, &record.failure.causes);
+            fputs(render_failure(&record.failure, &(struct style){.who = "", .log = "LOG"}), stdout);
         }
-        cJSON_Delete(record);
         arena_close();
     }
     free(line);
