@@ -12,5 +12,5 @@ const char *heap_share(const char *text);
 /* Adds a place to an array that has `*count` items and was grown only by this. Returns the array. */
 void *heap_extend(void *items, size_t *count, size_t size);
 
-#define APPEND(items, count, ...) \
+#define HEAP_APPEND(items, count, ...) \
     ((items) = heap_extend(items, &(count), sizeof *(items)), (items)[(count)-1] = (__VA_ARGS__))

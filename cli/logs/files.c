@@ -18,13 +18,13 @@ static void add_file(struct log_files *files, const char *path, const struct sta
     struct log_file file = {
         .path = heap_share(path), .size = status->st_size, .owner = status->st_uid, .is_guess = is_guess};
 
-    APPEND(files->items, files->count, file);
+    HEAP_APPEND(files->items, files->count, file);
     files->size += is_guess ? 0 : file.size;
 }
 
 static struct log_file *add_skipped(struct log_files *files, const char *path)
 {
-    APPEND(files->items, files->count, (struct log_file){.path = heap_share(path), .is_skipped = true});
+    HEAP_APPEND(files->items, files->count, (struct log_file){.path = heap_share(path), .is_skipped = true});
     return &files->items[files->count - 1];
 }
 
@@ -63,7 +63,7 @@ static void add_entry(struct log_files *files, const char *path)
         if (may_be_log(base_name(path)))
             warn_of_loss(add_skipped(files, path), 0, reason);
     } else if (S_ISDIR(status.st_mode)) {
-        APPEND(files->subfolders, files->subfolder_count, heap_share(path));
+        HEAP_APPEND(files->subfolders, files->subfolder_count, heap_share(path));
     } else if (S_ISREG(status.st_mode) && may_be_log(base_name(path))) {
         add_file(files, path, &status, !text_matches(base_name(path), "cudiag-*.log,cudiag-*.log.gz"));
     } else if (has_log_name(path)) {
@@ -98,7 +98,7 @@ static void add_folder(struct log_files *files, const char *folder)
         free(entries[i]);
     }
     free(entries);
-    APPEND(files->folders, files->folder_count, real_path(folder));
+    HEAP_APPEND(files->folders, files->folder_count, real_path(folder));
 }
 
 static bool was_searched(const struct log_files *files, const char *folder)

@@ -169,7 +169,7 @@ static const char *take_labelled_line(struct reading *reading, const char *text,
                                       int64_t line)
 {
     while (reading->label_count <= (size_t)label)
-        APPEND(reading->pieces, reading->label_count, (struct pieces){0});
+        HEAP_APPEND(reading->pieces, reading->label_count, (struct pieces){0});
 
     struct pieces *pieces = &reading->pieces[label];
     if (pieces->length + size > LONGEST_LOG_LINE)

@@ -26,7 +26,7 @@ static void add_warning(struct log_file *file, int64_t line, const char *reason,
     if (file->warning_count > most || is_known(file, line, reason))
         return;
     reason = file->warning_count < most ? reason : "more lines can't be read, from here on";
-    APPEND(file->warnings, file->warning_count, (struct log_warning){line, heap_share(reason)});
+    HEAP_APPEND(file->warnings, file->warning_count, (struct log_warning){line, heap_share(reason)});
     progress_clear();
     if (line > 0)
         complain("%s:%" PRId64 ": %s", file->path, line, reason);

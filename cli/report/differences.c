@@ -212,7 +212,7 @@ static void compare_size(cJSON *list, const char *name, int64_t (*size_of)(const
 
     for (struct processes rank; own >= 0 && take_alike(&rest, same_rank, &rank);)
         if (!same_rank(rank.items, first) && size_of(rank.items) >= 0)
-            APPEND(sizes, count, size_of(rank.items));
+            HEAP_APPEND(sizes, count, size_of(rank.items));
     if (!sizes)
         return;
     qsort(sizes, count, sizeof *sizes, compare_sizes);

@@ -163,8 +163,8 @@ static void visit(const struct log_record *record, void *context)
 
     cJSON *json = tame(parse_record(record));
     if (is_new)
-        APPEND(survey->processes.items, survey->processes.count,
-               new_process(record, text_equal(record->type, "process") ? json : NULL));
+        HEAP_APPEND(survey->processes.items, survey->processes.count,
+                    new_process(record, text_equal(record->type, "process") ? json : NULL));
 
     struct process *process = &survey->processes.items[index];
     process->latest = time_of(json) > process->latest ? time_of(json) : process->latest;

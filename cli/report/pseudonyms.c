@@ -218,11 +218,11 @@ const char *with_pseudonyms(const char *text)
         const char *found = next > text && is_in_word(next[-1]) ? NULL : find_secret(text, next, &length);
 
         if (!found) {
-            APPEND(result, size, *next++);
+            HEAP_APPEND(result, size, *next++);
             continue;
         }
         for (; *found; found++)
-            APPEND(result, size, *found);
+            HEAP_APPEND(result, size, *found);
         next += length;
     }
 

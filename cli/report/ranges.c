@@ -14,7 +14,7 @@ static void close_range(struct ranges *ranges)
     const char *last = ranges->end - ranges->start > 1 ? text_format("-%" PRId64, ranges->end - 1) : "";
     for (const char *next = text_format("%s%" PRId64 "%s", ranges->length ? "," : "", ranges->start, last); *next;
          next++)
-        APPEND(ranges->text, ranges->length, *next);
+        HEAP_APPEND(ranges->text, ranges->length, *next);
 }
 
 void ranges_add(struct ranges *ranges, int64_t start, int64_t end)

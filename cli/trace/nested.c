@@ -147,7 +147,7 @@ static void take_call(const struct event *event)
 
     while (place > 0 && thread->lines[place - 1].depth > line.depth && thread->lines[place - 1].time >= line.time)
         place--;
-    APPEND(thread->lines, thread->count, line);
+    HEAP_APPEND(thread->lines, thread->count, line);
     memmove(&thread->lines[place + 1], &thread->lines[place], (thread->count - 1 - place) * sizeof line);
     thread->lines[place] = line;
     page.waiting_bytes += sizeof line + strlen(text);
