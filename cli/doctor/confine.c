@@ -2,8 +2,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "host/environment.h"
 #include "signals.h"
-#include "support/settings.h"
 #include "verbs.h"
 
 #include <errno.h>

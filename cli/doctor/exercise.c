@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "doctor/steps.h"
-#include "policy/classify.h"
-#include "support/settings.h"
+#include "host/driver.h"
+#include "host/environment.h"
 
 #include <dlfcn.h>
 

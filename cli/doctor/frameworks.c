@@ -3,8 +3,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/elf_file.h"
 #include "cuda/libraries.h"
+#include "host/elf_file.h"
 
 #include <stdlib.h>
 #include <string.h>

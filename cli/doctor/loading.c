@@ -1,13 +1,14 @@
 #include "doctor/loading.h"
 
 #include "base/text.h"
-#include "capture/elf_file.h"
-#include "capture/search_path.h"
 #include "cuda/libraries.h"
 #include "doctor/steps.h"
-#include "support/settings.h"
+#include "host/elf_file.h"
+#include "host/environment.h"
+#include "host/search_path.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -45,11 +46,13 @@ struct loader {
 
 static const char *first_copy(const char *binary, const char *name, const char *ways)
 {
+    struct process_image process = {.library_path = text_or_empty(variable("LD_LIBRARY_PATH"))};
     struct catalogue catalogue;
 
-    catalogue_make(&catalogue, binary);
+    catalogue_make(&catalogue, &process, binary);
     for (const struct copy *copy = catalogue.first; copy; copy = copy->next) {
-        if (text_equal(base_name(copy->path), name) && text_matches(copy->via, ways) && elf_file_fits(copy->path))
+        if (text_equal(base_name(copy->path), name) && text_matches(search_step_name(copy->via), ways) &&
+            elf_file_fits(copy->path))
             return copy->path;
     }
     return NULL;

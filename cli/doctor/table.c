@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "causes/names.h"
 #include "doctor/problems.h"
+#include "host/environment.h"
 #include "render/render.h"
-#include "support/settings.h"
 #include "verbs.h"
 
 #include <inttypes.h>

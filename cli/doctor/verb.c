@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "doctor/checkup.h"
 #include "doctor/table.h"
-#include "support/settings.h"
 #include "verbs.h"
 
 #include <ctype.h>
@@ -96,7 +95,6 @@ static int doctor(int count, char **words)
     struct plan plan = {.seconds = USUAL_SECONDS};
     bool is_well = true;
 
-    settings_start();
     arena_open();
     if (count > 1 && text_equal(words[1], AS_CHILD))
         return checkup_as_child(count, words);

@@ -1,17 +1,18 @@
 #include "logs/reader.h"
 
 #include "base/text.h"
-#include "capture/identity.h"
 #include "heap.h"
+#include "host/environment.h"
 #include "logs/lines.h"
 #include "logs/outline.h"
 #include "logs/sources.h"
 #include "logs/warnings.h"
-#include "support/settings.h"
+#include "model/model.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 #include "report/forms.h"
 
 #include "base/text.h"
+#include "host/environment.h"
 #include "logs/tame.h"
 #include "render/render.h"
 #include "report/sections.h"
-#include "support/settings.h"
 #include "verbs.h"
 
 #include <string.h>

@@ -4,12 +4,12 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "host/environment.h"
 #include "report/details.h"
 #include "report/forms.h"
 #include "report/gaps.h"
 #include "report/overview.h"
 #include "report/redact.h"
-#include "support/settings.h"
 
 #include <stdlib.h>
 #include <time.h>

@@ -7,22 +7,23 @@
 #include "capture/incident.h"
 #include "capture/kernels.h"
 #include "capture/ledgers.h"
-#include "capture/libraries.h"
-#include "capture/packages.h"
+#include "capture/machine.h"
 #include "capture/particulars.h"
-#include "logs/tame.h"
-#include "capture/identity.h"
 #include "causes/diagnose.h"
+#include "host/environment.h"
+#include "host/identity.h"
 #include "log/log_file.h"
+#include "logs/tame.h"
 #include "output/stderr.h"
-#include "render/render.h"
-#include "support/signals.h"
 #include "remains/remains.h"
 #include "remains/threads.h"
+#include "render/render.h"
 #include "signals.h"
 #include "support/settings.h"
+#include "support/signals.h"
 #include "track/box.h"
 #include "track/history.h"
+#include "track/loads.h"
 #include "track/region.h"
 #include "verbs.h"
 
@@ -105,8 +106,11 @@ static void add_remains(cJSON *facts, const struct death *death)
     json_add_text(facts, "mark", region->mark);
     json_add(facts, "owners", describe_owners(region->accounts, region->account_count));
     json_add(facts, "kernels", describe_unfinished_kernels(thread->device));
-    describe_libraries(facts, NULL);
-    json_add(facts, "frameworks", describe_frameworks());
+
+    struct snapshot snapshot;
+    describe_failed_loads(&snapshot_init(&snapshot)->failed_loads);
+    capture_installation(&snapshot, 0);
+    json_add_members(facts, snapshot_to_text(&snapshot), "libraries copies failed_loads frameworks");
     json_add(facts, "history", describe_last_calls(thread, HISTORY_LENGTH));
 
     cJSON *missing = json_add(facts, "missing", cJSON_CreateObject());
@@ -136,7 +140,10 @@ static void publish_death(struct log_file *log, cJSON *facts, bool aloud)
     const char *line = json_as_text(record);
     log_file_write_anywhere(log, line);
 
-    struct style style = {wants_colour(STDERR_FILENO), rank_and_host(json_get(log->context, "process")),
+    struct log_setup setup;
+    describe_log(&setup, log->context);
+
+    struct style style = {wants_colour(STDERR_FILENO), rank_and_host(&setup.process),
                           log_file_location(log, origin.directory)};
     if (aloud)
         stderr_print(settings()->stderr_style == STDERR_JSON ? text_format("%s\n", line)
@@ -163,6 +170,12 @@ static void examine(int box_file, int seat, const struct death *death, int answe
     text_copy(origin.library_path, sizeof origin.library_path, json_get_text(fixed_facts, "library_path"));
 
     struct log_file log = {.describe = describe_log, .context = fixed_facts, .error_text = error_text};
+    /* The process wrote these members empty, and they are filled in here. */
+    for (const char *
+             names = "occasion inside has_context owners libraries copies failed_loads frameworks history missing",
+            *name;
+         (name = text_split(&names, ' '));)
+        cJSON_DeleteItemFromObject(facts, name);
     if (!death->is_foreseen)
         log_file_adopt(&log, region->log_path);
     add_remains(facts, death);

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 #include "base/text.h"
+#include "host/environment.h"
 #include "run/child.h"
 #include "run/preload.h"
 #include "support/settings.h"

@@ -195,6 +195,11 @@ const char *directory_name(const char *path)
     return slash ? text_slice(path, (size_t)(slash - path)) : ".";
 }
 
+const char *text_or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
 const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

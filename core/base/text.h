@@ -33,6 +33,7 @@ const char *text_printable_json(const char *json);
 const char *directory_name(const char *path);
 
 /* These need no arena. */
+const char *text_or_empty(const char *text);
 const char *base_name(const char *path);
 bool text_equal(const char *one, const char *other);
 bool starts_with(const char *text, const char *prefix);

@@ -20,6 +20,7 @@ DECLARE_LIST(loaded_object, struct loaded_object);
 struct process_image {
     struct loaded_object_list objects; /* those that are loaded, in the loader's order, the program first */
     const char *library_path;          /* LD_LIBRARY_PATH at its start, which is when the loader reads it */
+    const char *program_rpath;         /* NULL if it has none, or a RUNPATH overrides it, or it is not known */
 };
 
 /* Each gives NULL if there is none. */

@@ -91,6 +91,15 @@ void json_add_if_known(cJSON *object, const char *name, int64_t number)
         json_add_integer(object, name, number);
 }
 
+void json_add_members(cJSON *object, const char *text, const char *names)
+{
+    cJSON *source = cJSON_Parse(text);
+
+    for (const char *name; (name = text_split(&names, ' '));)
+        json_add(object, name, cJSON_DetachItemFromObjectCaseSensitive(source, name));
+    cJSON_Delete(source);
+}
+
 cJSON *json_record(const char *type)
 {
     cJSON *record = cJSON_CreateObject();

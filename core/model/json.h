@@ -25,6 +25,9 @@ void json_add_seconds(cJSON *object, const char *name, int64_t nanoseconds);
 /* Adds nothing for JSON_UNKNOWN. */
 void json_add_if_known(cJSON *object, const char *name, int64_t number);
 
+/* Copies the members that `names` lists, with spaces between, from the JSON object in `text`. */
+void json_add_members(cJSON *object, const char *text, const char *names);
+
 /* A new record of the log. */
 cJSON *json_record(const char *type);
 

@@ -1,8 +1,8 @@
 #include "capture/devices.h"
 
 #include "base/text.h"
-#include "capture/neighbours.h"
-#include "capture/nvml.h"
+#include "capture/machine.h"
+#include "host/nvml.h"
 #include "track/context.h"
 #include "track/objects.h"
 
@@ -11,10 +11,7 @@
 #include <unistd.h>
 
 enum {
-    UUID_BYTES = 16,
-    MODE_EXCLUSIVE_THREAD = 1,
-    MODE_PROHIBITED = 2,
-    MODE_EXCLUSIVE_PROCESS = 3
+    UUID_BYTES = 16
 };
 
 struct driver {
@@ -89,7 +86,8 @@ static void sample_from_driver(const struct driver *driver, int ordinal, struct 
         spell_uuid(gpu->uuid, uuid);
 }
 
-/* What never changes is asked once. At the process's end, when held failures are told, the driver answers nothing. */
+/* What never changes is asked once. At the process's end, when deferred failures are printed, the driver answers
+ * nothing. */
 static struct {
     _Atomic bool claimed;
     _Atomic int count;
@@ -144,6 +142,9 @@ bool device_memory_now(const struct thread *thread, int64_t *free, int64_t *tota
 
 void devices_sample(struct devices *devices, const struct thread *thread, bool with_nvml)
 {
+    static atomic_bool nvml_has_hung;
+    struct helper_program helper;
+
     devices->sampled = true;
     devices->lost = 0;
     devices->kernel_driver[0] = '\0';
@@ -153,7 +154,7 @@ void devices_sample(struct devices *devices, const struct thread *thread, bool w
         devices->gpus[ordinal].tracked = tracked_on(ordinal);
     }
     if (with_nvml)
-        nvml_sample(devices);
+        nvml_sample(devices, find_helper_program(&helper) ? &helper : NULL, &nvml_has_hung);
     else
         text_copy(devices->nvml_missing, sizeof devices->nvml_missing, "it is not safe to load as the process dies");
 
@@ -176,44 +177,4 @@ void devices_bring_forward(struct devices *devices)
                 gpu->processes[i].bytes += growth;
         }
     }
-}
-
-static void describe_abilities(cJSON *described, const struct gpu *gpu)
-{
-    static const char modes[][12] = {[MODE_EXCLUSIVE_THREAD] = "exclusive",
-                                     [MODE_PROHIBITED] = "prohibited",
-                                     [MODE_EXCLUSIVE_PROCESS] = "exclusive"};
-
-    if (gpu->shared_per_block)
-        json_add_integer(described, "shared_per_block", gpu->shared_per_block);
-    if (gpu->reaches_host)
-        json_add(described, "reaches_host", cJSON_CreateTrue());
-    if (gpu->ordinal != NO_DEVICE && region->reaches_peers[gpu->ordinal])
-        json_add(described, "reaches_peers", cJSON_CreateTrue());
-    if (gpu->ordinal != NO_DEVICE && gpu->under_mps != UNKNOWN)
-        json_add(described, "under_mps", cJSON_CreateBool(gpu->under_mps));
-    json_add_text(described, "compute_mode",
-                  (unsigned)gpu->compute_mode < COUNT(modes) ? modes[gpu->compute_mode] : "");
-    if (gpu->ecc_errors > 0)
-        json_add_integer(described, "ecc_errors", gpu->ecc_errors);
-}
-
-cJSON *describe_devices(const struct devices *devices)
-{
-    cJSON *list = cJSON_CreateArray();
-
-    for (const struct gpu *gpu = devices->gpus; gpu < devices->gpus + devices->count; gpu++) {
-        cJSON *described = json_append(list, cJSON_CreateObject());
-
-        json_add_if_known(described, "ordinal", gpu->ordinal);
-        json_add_text(described, "name", gpu->name);
-        json_add_text(described, "uuid", gpu->uuid);
-        json_add_if_known(described, "architecture", gpu->architecture ? gpu->architecture : UNKNOWN);
-        json_add_if_known(described, "total", gpu->total);
-        json_add_if_known(described, "free", gpu->free);
-        describe_abilities(described, gpu);
-        if (gpu->process_count != UNKNOWN)
-            describe_processes(described, gpu);
-    }
-    return list;
 }

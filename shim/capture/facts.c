@@ -4,13 +4,12 @@
 #include "capture/calls.h"
 #include "capture/kernels.h"
 #include "capture/ledgers.h"
-#include "capture/libraries.h"
 #include "capture/machine.h"
 #include "capture/operands.h"
-#include "capture/packages.h"
 #include "capture/pinpoint.h"
 #include "checker/check.h"
 #include "track/context.h"
+#include "track/loads.h"
 
 static struct stacks driver_started_at;
 
@@ -93,7 +92,6 @@ cJSON *gather_facts(struct incident *incident, const struct ending *ending)
     json_add_text(facts, "mark", incident->mark);
     if (incident->has_stacks)
         json_add(facts, "stack", describe_stacks(&incident->stacks));
-    json_add(facts, "gpus", describe_devices(&incident->devices));
     json_add(facts, "owners", describe_owners(incident->accounts, incident->account_count));
     json_add(facts, "kernels", describe_unfinished_kernels(incident->device));
     json_add(facts, "capture", describe_capture(incident->thread));
@@ -101,12 +99,15 @@ cJSON *gather_facts(struct incident *incident, const struct ending *ending)
     json_add(facts, "hoard", describe_hoard(incident->device));
     if (driver_start.ancestor)
         json_add(facts, "fork", describe_fork());
-    json_add(facts, "driver", describe_driver(&incident->devices));
-    describe_libraries(facts, incident->has_load ? &incident->load : NULL);
-    json_add(facts, "frameworks", describe_frameworks());
-    json_add(facts, "variables", describe_variables());
-    json_add(facts, "limits", describe_limits());
-    json_add(facts, "files", describe_files());
+
+    struct snapshot snapshot;
+    capture_machine(snapshot_init(&snapshot), &incident->devices);
+    if (incident->has_load)
+        describe_load(&snapshot.load, &incident->load);
+    describe_failed_loads(&snapshot.failed_loads);
+    capture_installation(&snapshot, incident->has_load ? incident->load.caller : 0);
+    json_add_members(facts, snapshot_to_text(&snapshot),
+                     "gpus driver libraries copies failed_loads load frameworks variables limits files");
     json_add(facts, "history", describe_history(incident->history, incident->history_count, incident->thread));
 
     cJSON *missing = json_add(facts, "missing", describe_missing(incident));

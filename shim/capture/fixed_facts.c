@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "capture/identity.h"
+#include "capture/devices.h"
 #include "capture/machine.h"
 #include "support/settings.h"
 
@@ -15,18 +15,15 @@ void fixed_facts_write(void)
     if (!devices)
         return;
 
-    cJSON *fixed_facts = cJSON_CreateObject();
-    cJSON *facts = json_add(fixed_facts, "facts", cJSON_CreateObject());
+    struct process_context context;
+    process_context_init(&context);
     devices_sample(devices, NULL, false);
-    json_add(fixed_facts, "process", describe_process());
-    json_add_text(fixed_facts, "folder", log_folder());
-    json_add_text(fixed_facts, "library_path", origin.library_path);
-    json_add(facts, "gpus", describe_devices(devices));
-    json_add(facts, "driver", describe_driver(devices));
-    json_add(facts, "variables", describe_variables());
-    json_add(facts, "limits", describe_limits());
+    capture_process(&context.process);
+    capture_machine(snapshot_init(&context.facts), devices);
+    context.folder = text_or_empty(log_folder());
+    context.library_path = origin.library_path;
 
-    const char *text = json_finish(fixed_facts);
+    const char *text = process_context_to_text(&context);
     if (region_lock()) {
         if (strlen(text) < sizeof region->fixed_facts)
             text_copy(region->fixed_facts, sizeof region->fixed_facts, text);

@@ -4,11 +4,11 @@
 #include "base/rate.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/machine.h"
 #include "capture/operands.h"
 #include "capture/particulars.h"
 #include "capture/versions.h"
 #include "checker/check.h"
+#include "host/resources.h"
 #include "support/lock.h"
 #include "track/context.h"
 #include "track/history.h"
@@ -143,8 +143,12 @@ static void take_particulars(struct incident *incident, const struct thread *thr
         if (check_knows(call->function))
             request_of_call(&request, call, NULL);
     }
-    if (incident->has_stacks && incident->kind == INCIDENT_CALL)
-        json_add(particulars, "resources", describe_resources());
+    if (incident->has_stacks && incident->kind == INCIDENT_CALL) {
+        struct resource_use resources;
+
+        describe_resources(&resources);
+        json_add(particulars, "resources", cJSON_Parse(resource_use_to_text(&resources)));
+    }
     incident->pointer_mode = request.pointer_mode;
     incident->matmul = request.matmul;
     keep_particulars(incident, particulars);

@@ -1,16 +1,24 @@
-/* The driver, and the variables, limits and files that the process runs under. */
+/* Calls core/host with what only the live process knows. */
 #pragma once
 
-#include "capture/devices.h"
+#include "host/gpus.h"
+#include "host/helper_process.h"
+#include "host/process.h"
 
-cJSON *describe_driver(const struct devices *devices);
-cJSON *describe_variables(void);
+/* The first record of this process's log. */
+void capture_process(struct process_record *process);
+
+/* The list lives in the arena. */
+void capture_process_image(struct process_image *process);
+
+/* Fills in `gpus`, `driver`, `variables` and `limits`. The texts point into `devices`. */
+void capture_machine(struct snapshot *snapshot, const struct devices *devices);
+
+/* Fills in `libraries`, `copies`, `frameworks` and `files`, and completes `load` as describe_libraries does. */
+void capture_installation(struct snapshot *snapshot, uint64_t load_caller);
+
 /* Once the driver has started. From then on, its variables are described as it read them. */
 void remember_driver_variables(void);
-cJSON *describe_limits(void);
 
-/* How much of those limits is in use now. */
-cJSON *describe_resources(void);
-
-/* What is wrong with the files that CUDA needs: its devices, its cache of compiled code, and /dev/shm. */
-cJSON *describe_files(void);
+/* False where this code is part of a program, so that there is no file of the library to run. */
+bool find_helper_program(struct helper_program *program);

@@ -1,9 +1,9 @@
 #include "capture/particulars.h"
 
 #include "base/text.h"
-#include "capture/images.h"
 #include "capture/operands.h"
 #include "cuda/statuses.h"
+#include "host/images.h"
 #include "track/error_text.h"
 #include "track/handles.h"
 #include "track/history.h"
@@ -145,8 +145,12 @@ static void add_image(cJSON *facts, const struct thread *thread, const struct ca
 
     for (int i = 0; !image && i <= thread->inside_count; i++)
         image = image_used_by(i < thread->inside_count ? &thread->inside[i] : call);
+
+    struct image_info described = {0};
     if (image)
-        json_add(facts, "image", describe_image(image));
+        describe_image(&described, image, object_at(image) ? object_at(image)->path : "");
+    if (described.present)
+        json_add(facts, "image", cJSON_Parse(image_info_to_text(&described)));
 }
 
 static void add_words(cJSON *facts, const struct thread *thread, const struct call *call)

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "dump/core_dump.h"
+#include "host/environment.h"
 #include "support/settings.h"
 #include "track/objects.h"
 

@@ -1,7 +1,7 @@
 #include "capture/stacks.h"
 
 #include "base/text.h"
-#include "capture/elf_file.h"
+#include "host/elf_file.h"
 #include "support/signals.h"
 #include "support/unloading.h"
 #include "track/objects.h"

@@ -5,7 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "capture/devices.h"
-#include "capture/nvml.h"
+#include "host/nvml.h"
 #include "intercept/asan.h"
 #include "intercept/bindings.h"
 #include "intercept/guard.h"
@@ -171,7 +171,7 @@ static void start_and_scan(void)
 EXPORTED void __gmon_start__(void);
 void _start(void);
 
-/* The entry point, for when capture/helper_process.c runs the library as a program. No call has led here to align the
+/* The entry point, for when host/helper_process.c runs the library as a program. No call has led here to align the
  * stack. */
 #ifdef __x86_64__
 __attribute__((force_align_arg_pointer))

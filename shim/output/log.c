@@ -1,7 +1,8 @@
 #include "output/log.h"
 
 #include "base/text.h"
-#include "capture/identity.h"
+#include "capture/machine.h"
+#include "host/environment.h"
 #include "log/log_file.h"
 #include "support/lock.h"
 #include "support/settings.h"
@@ -34,7 +35,7 @@ void log_after_fork(void)
 static void describe(struct log_setup *setup, const void *unused)
 {
     (void)unused;
-    process_record_from_text(&setup->process, json_finish(describe_process()));
+    capture_process(&setup->process);
     setup->chosen_folder = log_folder();
     setup->starting_folder = starting_folder();
     setup->temporary_folder = variable("TMPDIR");

@@ -3,17 +3,13 @@
 #include "base/text.h"
 #include "cuda/libraries.h"
 #include "cuda/statuses.h"
+#include "host/driver.h"
 #include "track/context.h"
 #include "track/history.h"
 #include "track/loads.h"
 #include "track/objects.h"
 
 #include <unistd.h>
-
-bool gpu_is_in_reach(void)
-{
-    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
-}
 
 static bool names_an_algorithm(const struct call *call)
 {
@@ -158,7 +154,7 @@ enum disposition classify_load(const struct load *load)
         return IGNORED;
     if (load->is_lookup)
         return is_cuda_library(error.object) ? DEFERRED_LOOKUP : IGNORED;
-    if (error.not_found) {
+    if (load_found_no_file(load)) {
         /* The library is there but one that it needs is not. A machine without a driver is no broken one. */
         bool needs_another = is_cuda_library(load->name) && !same_library(load->name, error.object);
 

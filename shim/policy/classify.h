@@ -45,6 +45,3 @@ enum disposition classify_call(const struct thread *thread, const struct call *c
 
 /* Needs the arena. */
 enum disposition classify_load(const struct load *load);
-
-/* Whether a GPU is within this process's reach, by its device files. */
-bool gpu_is_in_reach(void);

@@ -3,9 +3,11 @@
 #include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/identity.h"
+#include "capture/machine.h"
 #include "causes/diagnose.h"
 #include "causes/names.h"
+#include "host/environment.h"
+#include "host/identity.h"
 #include "output/log.h"
 #include "output/stderr.h"
 #include "policy/printed.h"
@@ -56,11 +58,10 @@ void publish_afresh(void)
 
 static const char *who(void)
 {
-    cJSON *process = describe_process();
-    const char *text = rank_and_host(process);
+    struct process_record process;
 
-    cJSON_Delete(process);
-    return text;
+    capture_process(&process);
+    return rank_and_host(&process);
 }
 
 /* With no `line`, this only asks. Returns where the log is, and what went wrong on the way there. */

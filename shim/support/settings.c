@@ -1,6 +1,7 @@
 #include "support/settings.h"
 
 #include "base/text.h"
+#include "host/environment.h"
 #include "support/lock.h"
 
 #include <stdio.h>
@@ -16,40 +17,10 @@ enum {
     LOCK_WAIT_MILLISECONDS = 1000
 };
 
-extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
-
 struct origin origin;
 static struct settings current;
 static _Atomic bool is_read;
 static struct lock lock;
-
-/* Hazard: `environ` can be null at the first __gmon_start__. The kernel left argc, argv and it on the stack. */
-static char **environment(void)
-{
-    long *stack = __libc_stack_end;
-
-    return environ ? environ : (char **)(stack + 1 + stack[0] + 1);
-}
-
-const char *variable_or_empty(const char *name)
-{
-    size_t length = strlen(name);
-
-    if (getauxval(AT_SECURE))
-        return NULL;
-    for (char **entry = environment(); *entry; entry++) {
-        if (starts_with(*entry, name) && (*entry)[length] == '=')
-            return *entry + length + 1;
-    }
-    return NULL;
-}
-
-const char *variable(const char *name)
-{
-    const char *value = variable_or_empty(name);
-
-    return value && *value ? value : NULL;
-}
 
 bool settings_start(void)
 {
@@ -171,11 +142,6 @@ const struct settings *settings(void)
 void settings_after_fork(void)
 {
     lock_reset(&lock);
-}
-
-bool wants_colour(int descriptor)
-{
-    return isatty(descriptor) && !variable("NO_COLOR") && !text_equal(variable("TERM"), "dumb");
 }
 
 const char *starting_folder(void)

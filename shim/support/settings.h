@@ -47,8 +47,3 @@ const char *starting_folder(void);
 const char *log_folder(void);
 
 bool is_trace_setting(const char *value);
-bool wants_colour(int descriptor);
-
-/* NULL for a variable that is not set, and for any in a setuid program. The first takes an empty one as not set. */
-const char *variable(const char *name);
-const char *variable_or_empty(const char *name);

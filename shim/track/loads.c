@@ -11,34 +11,9 @@
 /* In the program's language. strerror may allocate, so it is asked when a load fails and not as the process ends. */
 static const char *_Atomic no_such_file = "No such file or directory";
 
-/* glibc has said each of these:
- *   OBJECT: cannot open shared object file: No such file or directory
- *   OBJECT: undefined symbol: SYMBOL[, version VERSION]
- *   OBJECT: symbol SYMBOL[,] version VERSION not defined in file SOURCE with link time reference
- *   SOURCE: version `VERSION' not found (required by OBJECT) */
-struct loader_error loader_error_parse(const char *words)
+bool load_found_no_file(const struct load *load)
 {
-    struct loader_error error = {.object = text_between(words, "", ": ")};
-
-    if (strstr(words, ": undefined symbol: ")) {
-        error.symbol = text_between(words, ": undefined symbol: ", ",");
-        error.version = text_between(words, ", version ", " ");
-    } else if (strstr(words, " not defined in file ")) {
-        error.symbol = text_between(text_between(words, "symbol ", " version "), "", ",");
-        error.version = text_between(words, " version ", " ");
-        error.source = text_between(words, " not defined in file ", " ");
-    } else if (strstr(words, ": version `") && strstr(words, "(required by ")) {
-        error.source = error.object;
-        error.version = text_between(words, ": version `", "'");
-        error.object = text_between(words, "(required by ", ")");
-    } else {
-        /* This one is translated, if the program has set a locale. */
-        error.not_found = ends_with(words, "No such file or directory") || ends_with(words, no_such_file);
-    }
-    /* NVIDIA names a library's symbol version after its file. */
-    if (!error.source && error.version && is_cuda_library(error.version))
-        error.source = error.version;
-    return error;
+    return ends_with(load->error, "No such file or directory") || ends_with(load->error, no_such_file);
 }
 
 bool load_concerns_cuda(const char *name, const char *words)
@@ -86,14 +61,14 @@ bool load_was_made_good(const struct load *load)
     struct loader_error error = loader_error_parse(load->error);
 
     return (kept->number == load->number && kept->superseded) ||
-           (error.not_found && object_matching(base_name(error.object)));
+           (load_found_no_file(load) && object_matching(base_name(error.object)));
 }
 
 /* A file that is there and won't load says more than the names that were tried in vain, and those more than a lookup.
  */
 static int weight(const struct load *load)
 {
-    return load->is_lookup ? 1 : loader_error_parse(load->error).not_found ? 2 : 3;
+    return load->is_lookup ? 1 : load_found_no_file(load) ? 2 : 3;
 }
 
 bool loads_find_inside(int thread, uint64_t call, struct load *found)
@@ -114,4 +89,24 @@ bool loads_find_inside(int thread, uint64_t call, struct load *found)
         *found = *best;
     region_unlock();
     return best;
+}
+
+void describe_load(struct load_info *described, const struct load *load)
+{
+    load_info_init(described)->name = text_format("%s", load->name);
+    described->error = text_format("%s", load->error);
+    described->is_lookup = load->is_lookup;
+    described->not_found = load_found_no_file(load);
+}
+
+void describe_failed_loads(struct load_info_list *loads)
+{
+    if (!region_lock())
+        return;
+    for (uint32_t i = region->load_count > LOAD_RING ? region->load_count - LOAD_RING : 0; i < region->load_count;
+         i++) {
+        if (region->loads[i % LOAD_RING].stamp)
+            describe_load(APPEND(load_info, *loads), &region->loads[i % LOAD_RING]);
+    }
+    region_unlock();
 }

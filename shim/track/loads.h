@@ -1,18 +1,12 @@
 /* Loads and symbol lookups that failed, and what the loader's words say. */
 #pragma once
 
+#include "host/loader_error.h"
+#include "model/model.h"
 #include "track/region.h"
 
-struct loader_error {
-    const char *object;  /* the file that is missing, or that needs the symbol */
-    const char *symbol;  /* NULL unless one is missing */
-    const char *version; /* NULL unless the symbol has one, or a version is missing */
-    const char *source;  /* the library that should have had it, where the words say */
-    bool not_found;
-};
-
-/* The parts live in the arena. */
-struct loader_error loader_error_parse(const char *words);
+/* Whether it failed because a file is missing. */
+bool load_found_no_file(const struct load *load);
 
 /* Whether the name or the words mention a CUDA library or one of its symbols. Needs no arena. */
 bool load_concerns_cuda(const char *name, const char *words);
@@ -25,3 +19,6 @@ bool load_was_made_good(const struct load *load);
 
 /* Of those that failed inside the thread's outermost call of this sequence, the one that says most. Needs the arena. */
 bool loads_find_inside(int thread, uint64_t call, struct load *found);
+
+void describe_load(struct load_info *described, const struct load *load);
+void describe_failed_loads(struct load_info_list *loads);

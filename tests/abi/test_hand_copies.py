@@ -35,7 +35,7 @@ def same(*names):
 
 SKIPPED_IN_DUMP = "NONRELOCATED_ELF_IMAGES GLOBAL_MEMORY SHARED_MEMORY LOCAL_MEMORY CONSTBANK_MEMORY ABORT"
 EQUAL = {
-    "capture/nvml.c": [
+    "host/nvml.c": [
         *same("NVML_SUCCESS", "NVML_ERROR_GPU_IS_LOST"),
         ("NVML_UNCORRECTED", "NVML_MEMORY_ERROR_TYPE_UNCORRECTED"),
         ("NVML_SINCE_DRIVER_LOAD", "NVML_VOLATILE_ECC"),
@@ -53,7 +53,7 @@ EQUAL = {
         ("MODE_PROHIBITED", "NVML_COMPUTEMODE_PROHIBITED"),
         ("MODE_EXCLUSIVE_PROCESS", "NVML_COMPUTEMODE_EXCLUSIVE_PROCESS"),
     ],
-    "capture/images.c": [
+    "host/images.c": [
         ("WRAPPER_MAGIC", "FATBINC_MAGIC"),
         *layout("wrapper", "__fatBinC_Wrapper_t", magic="magic", version="version", fat_binary="data"),
     ],

@@ -12,7 +12,7 @@ ARM_LINKERS := $(addprefix $(ARM_BUILD)/linkers/,ld.lld ld.mold)
 arm: $(DEPENDENCY_SOURCES) $(ARM_LINKERS)
 	@tools/system-packages.sh arm
 	$(MAKE) all simulated BUILD=$(ARM_BUILD) CJSON_DIR=$(CJSON_DIR) CC=$(ARM)-gcc AR=$(ARM)-ar \
-	    LDFLAGS="-Wl,--wrap=errand_is_possible tests/arm/no_errand.c"
+	    LDFLAGS="-Wl,--wrap=find_helper_program tests/arm/no_helper_process.c"
 
 $(ARM_LINKERS): | system-packages
 	@mkdir -p $(@D)

@@ -24,7 +24,7 @@ def test_guarded_code_passes_whole_vectors(tmp_path, binding):
 
 
 def test_the_library_runs_as_the_program_that_asks_nvml(tmp_path):
-    """As capture/helper_process.c would start it, if qemu-user let it."""
+    """As host/helper_process.c would start it, if qemu-user let it."""
     source, answer = tmp_path / "size.c", tmp_path / "answer"
     source.write_text(
         '#include <stdio.h>\n#include "capture/devices.h"\nint main() { printf("%zu", sizeof(struct devices)); }'

@@ -2,7 +2,7 @@
 
 import pytest
 
-NO_ERRAND = "qemu can't start the process that asks NVML"
+NO_HELPER_PROCESS = "qemu can't start the process that asks NVML"
 NO_NVRTC = "it needs NVRTC for aarch64"
 CANNOT_RUN = {
     "test_fork_while_other_threads_use_the_loader": "qemu deadlocks if one thread forks while another opens a file",
@@ -13,11 +13,11 @@ CANNOT_RUN = {
     "test_a_healthy_program_sees_no_change": "it starts a shell, which would have to be for aarch64",
     "test_a_flood_is_whole_after_exec": "it starts `true`, which would have to be for aarch64",
     "test_stack_unwinds_from_each_instruction": "only an x86 program can step through itself",
-    "test_a_hang_is_given_up_on_and_keeps_what_came_before": NO_ERRAND,
-    "test_a_crash_is_not_the_programs": NO_ERRAND,
-    "test_the_program_gets_no_signal_child_thread_or_library": NO_ERRAND,
-    "test_a_relative_preload_survives_a_change_of_directory": NO_ERRAND,
-    "test_the_library_may_be_deleted_while_the_program_runs": NO_ERRAND,
+    "test_a_hang_is_given_up_on_and_keeps_what_came_before": NO_HELPER_PROCESS,
+    "test_a_crash_is_not_the_programs": NO_HELPER_PROCESS,
+    "test_the_program_gets_no_signal_child_thread_or_library": NO_HELPER_PROCESS,
+    "test_a_relative_preload_survives_a_change_of_directory": NO_HELPER_PROCESS,
+    "test_the_library_may_be_deleted_while_the_program_runs": NO_HELPER_PROCESS,
 }
 
 

@@ -1,7 +1,7 @@
 /* A library that was found on the search path. */
 #include "frame.h"
 
-#include "capture/elf_file.h"
+#include "host/elf_file.h"
 
 #include <string.h>
 

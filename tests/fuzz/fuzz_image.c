@@ -2,7 +2,7 @@
 #include "frame.h"
 
 #include "base/arena.h"
-#include "capture/images.h"
+#include "host/images.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -18,7 +18,9 @@ void fuzz(const uint8_t *bytes, size_t size)
     if (!pages)
         REQUIRE((pages = pages_map(2 * ROOM)) && mprotect(pages + ROOM, ROOM, PROT_NONE) == 0);
 
-    cJSON *image = size <= ROOM ? describe_image((uint64_t)memcpy(pages + ROOM - size, bytes, size)) : NULL;
-    if (image)
-        require_loggable(image);
+    struct image_info image = {0};
+    if (size <= ROOM)
+        describe_image(&image, (uint64_t)memcpy(pages + ROOM - size, bytes, size), "");
+    if (image.present)
+        require_loggable(cJSON_Parse(image_info_to_text(&image)));
 }

@@ -1,4 +1,4 @@
-#include "capture/elf_file.h"
+#include "host/elf_file.h"
 
 #include "base/elf.h"
 #include "base/processor.h"

@@ -1,8 +1,7 @@
-#include "capture/packages.h"
+#include "host/packages.h"
 
 #include "base/system.h"
 #include "base/text.h"
-#include "track/objects.h"
 
 #include <string.h>
 
@@ -56,7 +55,7 @@ const char *nvidia_package_of(const char *path)
     return requirement;
 }
 
-cJSON *describe_frameworks(void)
+void describe_frameworks(struct framework_info_list *frameworks, const struct process_image *process)
 {
     static const struct {
         char name[12];
@@ -69,21 +68,17 @@ cJSON *describe_frameworks(void)
         {"CuPy", "*/cupy/*,*/cupy_backends/*", "cupy-*,cupy_cuda*-*"},
         {"vLLM", "*/vllm/*", "vllm-*"},
     };
-    cJSON *frameworks = cJSON_CreateArray();
 
     for (size_t i = 0; i < COUNT(known); i++) {
-        for (int index = 1; index < object_count(); index++) {
-            const struct object *object = object_number(index);
-
-            if (!object->loaded || !text_matches(object->path, known[i].paths))
+        EACH (object, process->objects) {
+            if (object == process->objects.items || !text_matches(object->path, known[i].paths))
                 continue;
 
             const char *package = find_package(object->path, known[i].packages, false);
-            cJSON *framework = json_append(frameworks, cJSON_CreateObject());
-            json_add_text(framework, "name", known[i].name);
-            json_add_text(framework, "version", package ? strchr(package, '-') + 1 : NULL);
+            struct framework_info *framework = APPEND(framework_info, *frameworks);
+            framework->name = known[i].name;
+            framework->version = package ? strchr(package, '-') + 1 : "";
             break;
         }
     }
-    return frameworks;
 }

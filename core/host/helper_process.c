@@ -1,15 +1,13 @@
-/* There are two processes, because exec makes any child one that raises SIGCHLD and that `wait` finds. The keeper has
- * no exit signal and never calls exec. It starts the worker, and reaps or kills it. Both start in our memory, as after
- * vfork, so no page table is copied. They make their system calls directly: another preload's wrappers would note
- * them in that memory as the program's own. ThreadSanitizer then sees a race between two keepers' descriptors, and
- * overflows a keeper's stack to report it, with its locks held. */
-#include "capture/helper_process.h"
+/* There are two processes, because exec makes any child one that raises SIGCHLD and that `wait` finds. The supervisor
+ * has no exit signal and never calls exec. It starts the worker, and reaps or kills it. Both start in our memory, as
+ * after vfork, so no page table is copied. They make their system calls directly: another preload's wrappers would note
+ * them in that memory as the program's own. ThreadSanitizer then sees a race between two supervisors' descriptors, and
+ * overflows a supervisor's stack to report it, with its locks held. */
+#include "host/helper_process.h"
 
 #include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "support/settings.h"
-#include "track/objects.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -31,35 +29,15 @@ enum {
 /* clone, under the name that ThreadSanitizer does not take for a fork. */
 int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...); // NOLINT(bugprone-reserved-identifier)
 
-struct errand {
+struct task {
     void *data;
     size_t size;
     int seconds;
     const char *arguments[5];
     const char **environment;
     char *stacks;
-    enum errand_outcome outcome;
+    enum helper_outcome outcome;
 };
-
-static const struct object *own_object(void)
-{
-    return object_at((uintptr_t)own_object);
-}
-
-static const struct object *loader_object(void)
-{
-    return object_matching("ld-linux*");
-}
-
-bool errand_is_possible(void)
-{
-    return own_object() && !own_object()->is_program && loader_object();
-}
-
-static const char *path_from_start(const struct object *object)
-{
-    return object->path[0] == '/' ? object->path : text_format("%s/%s", origin.directory, object->path);
-}
 
 /* The worker has no use for preloads, and some would write a report of their own about it. */
 static const char **worker_environment(void)
@@ -83,9 +61,9 @@ static const char **worker_environment(void)
 
 static int become_worker(void *argument)
 {
-    const struct errand *errand = argument;
+    const struct task *task = argument;
 
-    syscall(SYS_execve, errand->arguments[0], errand->arguments, errand->environment);
+    syscall(SYS_execve, task->arguments[0], task->arguments, task->environment);
     return EXIT_FAILURE;
 }
 
@@ -98,7 +76,7 @@ static void close_inherited(const char *name, void *unused)
 }
 
 /* A worker that can't be killed must not hold the program's pipes or its GPU. Nor may it print, or dump core. */
-static bool set_up_worker(const struct errand *errand)
+static bool set_up_worker(const struct task *task)
 {
     const uint64_t default_action[4] = {0};
 
@@ -107,78 +85,77 @@ static bool set_up_worker(const struct errand *errand)
     syscall(SYS_close, DATA_FILE);
     syscall(SYS_rt_sigaction, SIGCHLD, default_action, NULL, KERNEL_MASK_SIZE);
     syscall(SYS_prlimit64, 0, RLIMIT_CORE, &(struct rlimit){0}, NULL);
-    if (syscall(SYS_memfd_create, "cudiag-errand", 0) != DATA_FILE)
+    if (syscall(SYS_memfd_create, "cudiag-helper", 0) != DATA_FILE)
         return false;
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
-    return syscall(SYS_write, DATA_FILE, errand->data, errand->size) == (long)errand->size;
+    return syscall(SYS_write, DATA_FILE, task->data, task->size) == (long)task->size;
 }
 
-static int status_within(int worker, int64_t patience)
+static int status_within(int worker, int64_t timeout)
 {
-    const int64_t deadline = clock_now(CLOCK_MONOTONIC) + patience;
+    const int64_t deadline = clock_now(CLOCK_MONOTONIC) + timeout;
     const uint64_t child_signal = 1 << (SIGCHLD - 1);
     int status = STILL_RUNNING;
 
-    while (syscall(SYS_wait4, worker, &status, WNOHANG, NULL) == 0 && patience > 0) {
-        syscall(SYS_rt_sigtimedwait, &child_signal, NULL, &(struct timespec){patience / SECOND, patience % SECOND},
+    while (syscall(SYS_wait4, worker, &status, WNOHANG, NULL) == 0 && timeout > 0) {
+        syscall(SYS_rt_sigtimedwait, &child_signal, NULL, &(struct timespec){timeout / SECOND, timeout % SECOND},
                 KERNEL_MASK_SIZE);
-        patience = deadline - clock_now(CLOCK_MONOTONIC);
+        timeout = deadline - clock_now(CLOCK_MONOTONIC);
     }
     return status;
 }
 
-static int keep_worker(void *argument)
+static int supervise_worker(void *argument)
 {
-    struct errand *errand = argument;
+    struct task *task = argument;
 
-    if (!set_up_worker(errand))
+    if (!set_up_worker(task))
         return 0;
 
-    int worker = __clone(become_worker, errand->stacks + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, errand);
+    int worker = __clone(become_worker, task->stacks + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, task);
     if (worker < 0)
         return 0;
 
-    int status = status_within(worker, errand->seconds * SECOND);
+    int status = status_within(worker, task->seconds * SECOND);
     if (status == STILL_RUNNING) {
         syscall(SYS_kill, worker, SIGKILL);
         status_within(worker, SECOND);
     } else if (status != 0) {
         return 0;
     }
-    if (syscall(SYS_pread64, DATA_FILE, errand->data, errand->size, 0L) == (long)errand->size)
-        errand->outcome = status == 0 ? ERRAND_DONE : ERRAND_TIMED_OUT;
+    if (syscall(SYS_pread64, DATA_FILE, task->data, task->size, 0L) == (long)task->size)
+        task->outcome = status == 0 ? HELPER_DONE : HELPER_TIMED_OUT;
     return 0;
 }
 
-enum errand_outcome errand_run(void *data, size_t size, int seconds)
+enum helper_outcome helper_run(const struct helper_program *program, void *data, size_t size, int seconds)
 {
-    struct errand errand = {
+    struct task task = {
         .data = data,
         .size = size,
         .seconds = seconds,
-        .arguments = {path_from_start(loader_object()), "--library-path", origin.library_path,
-                      path_from_start(own_object())},
+        .arguments = {program->loader, "--library-path", program->library_path, program->library},
         .environment = worker_environment(),
         .stacks = arena_allocate(2 * STACK_SIZE),
     };
     sigset_t every_signal;
     sigset_t program_mask;
 
-    if (!errand.environment || !errand.stacks)
-        return ERRAND_FAILED;
+    if (!task.environment || !task.stacks)
+        return HELPER_FAILED;
 
-    /* The program's handlers must not run in the keeper, when a signal goes to the whole process group. */
+    /* The program's handlers must not run in the supervisor, when a signal goes to the whole process group. */
     sigfillset(&every_signal);
     pthread_sigmask(SIG_BLOCK, &every_signal, &program_mask);
-    int keeper = __clone(keep_worker, errand.stacks + 2 * STACK_SIZE, CLONE_VM | CLONE_VFORK, &errand);
-    if (keeper > 0)
-        syscall(SYS_wait4, keeper, NULL, __WCLONE, NULL);
+    int supervisor = __clone(supervise_worker, task.stacks + 2 * STACK_SIZE, CLONE_VM | CLONE_VFORK, &task);
+    if (supervisor > 0)
+        syscall(SYS_wait4, supervisor, NULL, __WCLONE, NULL);
     pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
-    return errand.outcome;
+    return task.outcome;
 }
 
-void errand_serve(void (*work)(void *data), size_t size)
+void helper_serve(void (*work)(void *data), size_t size)
 {
     /* The file of the library may be another release's by now, or someone may have run it by hand. */
     bool is_for_us = lseek(DATA_FILE, 0, SEEK_END) == (off_t)size;

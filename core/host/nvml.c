@@ -1,11 +1,9 @@
-#include "capture/nvml.h"
+#include "host/nvml.h"
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "capture/helper_process.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +13,7 @@ enum {
     NVML_UNCORRECTED = 1,
     NVML_SINCE_DRIVER_LOAD = 0,
     MOST_LISTED = 1024,
-    PATIENCE_SECONDS = 5
+    TIMEOUT_SECONDS = 5
 };
 
 struct nvml_memory {
@@ -153,7 +151,7 @@ static void sample_other(const struct nvml *nvml, unsigned index, struct devices
     struct gpu *gpu = &devices->gpus[devices->count];
     void *device;
 
-    *gpu = (struct gpu){.ordinal = NO_DEVICE, .total = UNKNOWN, .free = UNKNOWN, .process_count = UNKNOWN};
+    *gpu = (struct gpu){.ordinal = UNKNOWN, .total = UNKNOWN, .free = UNKNOWN, .process_count = UNKNOWN};
     int status = nvml->by_index(index, &device);
     if (status == NVML_SUCCESS)
         status = nvml->uuid(device, gpu->uuid, sizeof gpu->uuid);
@@ -195,35 +193,33 @@ static const char *sample_all(struct devices *devices)
 static void sample_here(void *data)
 {
     struct devices *devices = data;
-    const char *excuse = sample_all(devices);
+    const char *error = sample_all(devices);
 
-    text_copy(devices->nvml_missing, sizeof devices->nvml_missing, excuse ? excuse : "");
+    text_copy(devices->nvml_missing, sizeof devices->nvml_missing, text_or_empty(error));
 }
 
 void nvml_serve(void)
 {
-    errand_serve(sample_here, sizeof(struct devices));
+    helper_serve(sample_here, sizeof(struct devices));
 }
 
-void nvml_sample(struct devices *devices)
+void nvml_sample(struct devices *devices, const struct helper_program *helper, _Atomic bool *has_hung)
 {
-    /* A worker that hangs in the kernel outlives SIGKILL, so there must be no second one. */
-    static atomic_bool has_hung;
-
-    if (!errand_is_possible()) {
+    if (!helper) {
         sample_here(devices);
         return;
     }
 
     int visible = devices->count;
-    enum errand_outcome outcome = has_hung ? ERRAND_TIMED_OUT : errand_run(devices, sizeof *devices, PATIENCE_SECONDS);
-    if (outcome == ERRAND_TIMED_OUT) {
-        has_hung = true;
+    enum helper_outcome outcome =
+        *has_hung ? HELPER_TIMED_OUT : helper_run(helper, devices, sizeof *devices, TIMEOUT_SECONDS);
+    if (outcome == HELPER_TIMED_OUT) {
+        *has_hung = true;
         /* The rules would take half a list of the other GPUs for the whole. */
         devices->count = visible;
         text_copy(devices->nvml_missing, sizeof devices->nvml_missing,
-                  text_format("it gave no answer in %d seconds", PATIENCE_SECONDS));
-    } else if (outcome == ERRAND_FAILED) {
+                  text_format("it gave no answer in %d seconds", TIMEOUT_SECONDS));
+    } else if (outcome == HELPER_FAILED) {
         text_copy(devices->nvml_missing, sizeof devices->nvml_missing, "the process that asks it failed");
     }
 }

@@ -1,9 +1,8 @@
-#include "capture/images.h"
+#include "host/images.h"
 
 #include "base/elf.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "track/objects.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,18 +49,19 @@ struct code {
     uint64_t flags;
 };
 
-static void add_code(cJSON *list, bool is_ptx, long architecture, const char *suffix, const char *ptx_version)
+static void add_code(struct image_code_list *list, bool is_ptx, long architecture, const char *suffix,
+                     const char *ptx_version)
 {
-    cJSON *code = json_append(list, cJSON_CreateObject());
+    struct image_code *code = APPEND(image_code, *list);
 
-    json_add_text(code, "kind", is_ptx ? "ptx" : "machine");
-    json_add_integer(code, "architecture", architecture);
-    json_add_text(code, "suffix", suffix);
-    json_add_text(code, "ptx_version", is_ptx ? ptx_version : NULL);
+    code->kind = is_ptx ? CODE_KIND_PTX : CODE_KIND_MACHINE;
+    code->architecture = architecture;
+    code->suffix = architecture_suffix_named(suffix);
+    code->ptx_version = is_ptx ? ptx_version : "";
 }
 
 /* A list that is not whole would prove nothing. */
-static bool read_fat_binary(cJSON *list, uint64_t address)
+static bool read_fat_binary(struct image_code_list *list, uint64_t address)
 {
     struct fat_binary header;
     struct code code;
@@ -83,7 +83,7 @@ static bool read_fat_binary(cJSON *list, uint64_t address)
     return true;
 }
 
-static bool read_cubin(cJSON *list, uint64_t address)
+static bool read_cubin(struct image_code_list *list, uint64_t address)
 {
     Elf64_Ehdr header;
 
@@ -94,7 +94,7 @@ static bool read_cubin(cJSON *list, uint64_t address)
     return true;
 }
 
-static bool read_ptx(cJSON *list, uint64_t address)
+static bool read_ptx(struct image_code_list *list, uint64_t address)
 {
     char text[2 * KIB];
     char *suffix;
@@ -115,18 +115,15 @@ static bool read_ptx(cJSON *list, uint64_t address)
     return true;
 }
 
-cJSON *describe_image(uint64_t address)
+void describe_image(struct image_info *image, uint64_t address, const char *holder)
 {
-    const struct object *holder = object_at(address);
-    cJSON *image = cJSON_CreateObject();
-    cJSON *list = json_add(image, "code", cJSON_CreateArray());
+    struct image_code_list code = {0};
     struct wrapper wrapper;
 
     if (peek(&wrapper, address, sizeof wrapper) && wrapper.magic == WRAPPER_MAGIC)
         address = wrapper.fat_binary;
-    json_add_text(image, "holder", holder ? holder->path : NULL);
-    if (read_fat_binary(list, address) || read_cubin(list, address) || read_ptx(list, address))
-        return image;
-    cJSON_Delete(image);
-    return NULL;
+    if (read_fat_binary(&code, address) || read_cubin(&code, address) || read_ptx(&code, address)) {
+        image_info_init(image)->holder = holder;
+        image->code = code;
+    }
 }

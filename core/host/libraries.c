@@ -1,15 +1,12 @@
-#include "capture/libraries.h"
+#include "host/libraries.h"
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "capture/elf_file.h"
-#include "capture/packages.h"
-#include "capture/search_path.h"
-#include "capture/versions.h"
 #include "cuda/libraries.h"
-#include "support/settings.h"
-#include "track/loads.h"
-#include "track/objects.h"
+#include "host/elf_file.h"
+#include "host/loader_error.h"
+#include "host/packages.h"
+#include "host/search_path.h"
 
 #include <limits.h>
 #include <string.h>
@@ -23,7 +20,7 @@ enum {
 /* What a failed load was after. */
 struct want {
     const char *needer;
-    const char *library; /* a file's name; NULL if the loader's words don't lead to one */
+    const char *library; /* a file's name; NULL if the loader's message doesn't lead to one */
     const char *symbol;
     const char *version;
 };
@@ -43,24 +40,22 @@ static const char *version_from_file_name(const char *path)
     }
 
     const char *version = text_between(base_name(path), ".so.", "/");
-    return version && text_matches(version, "*.*.*") ? version : NULL;
+    return version && text_matches(version, "*.*.*") ? version : "";
 }
 
-static cJSON *describe_file(cJSON *list, const char *path, const struct copy *found, const struct want *want)
+static void describe_file(struct library_file *file, const char *path, const struct copy *found,
+                          const struct want *want)
 {
-    cJSON *file = json_append(list, cJSON_CreateObject());
-    const char *package = nvidia_package_of(path);
-
-    json_add_text(file, "path", path);
-    json_add_text(file, "package", package);
-    json_add_text(file, "version", package ? text_between(package, "==", " ") : version_from_file_name(path));
+    file->path = path;
+    file->package = text_or_empty(nvidia_package_of(path));
+    file->version =
+        *file->package ? text_or_empty(text_between(file->package, "==", " ")) : version_from_file_name(path);
     if (found) {
-        json_add_text(file, "via", found->via);
-        json_add(file, "entry", json_text(found->entry));
+        file->via = found->via;
+        file->entry = found->entry;
     }
     if (want->library && same_library(path, want->library) && (want->symbol || want->version))
-        json_add(file, "has_symbol", cJSON_CreateBool(elf_file_provides(path, want->symbol, want->version)));
-    return file;
+        file->has_symbol = KNOWN_FLAG(elf_file_provides(path, want->symbol, want->version));
 }
 
 static bool is_same_file(const struct copy *copy, const char *path)
@@ -70,8 +65,8 @@ static bool is_same_file(const struct copy *copy, const char *path)
     return stat(path, &status) == 0 && status.st_dev == copy->device && status.st_ino == copy->inode;
 }
 
-static void describe_loaded(cJSON *list, const struct object *object, const struct catalogue *catalogue,
-                            const struct want *want)
+static void describe_loaded(struct library_file *library, const struct loaded_object *object,
+                            const struct catalogue *catalogue, const struct want *want)
 {
     const char *path = tidy_path(object->path);
     const struct copy *found = catalogue->first;
@@ -79,19 +74,18 @@ static void describe_loaded(cJSON *list, const struct object *object, const stru
     while (found && !(same_library(found->path, path) && is_same_file(found, path)))
         found = found->next;
 
-    cJSON *library = describe_file(list, path, found, want);
-    struct version version = versions_known(object);
-    json_add_text(library, "name", object->name);
-    json_add_text(library, "reported_version", version.text);
-    if (version.toolkit)
-        json_add_integer(library, "toolkit", version.toolkit);
+    describe_file(library, path, found, want);
+    library->name = object->name;
+    library->reported_version = object->reported_version;
+    library->toolkit = object->toolkit ? object->toolkit : UNKNOWN;
 }
 
 /* Whether it is another copy of a loaded library, or any release of the one that is wanted. */
-static bool is_worth_listing(const struct catalogue *catalogue, const struct copy *copy, const struct want *want)
+static bool is_worth_listing(const struct process_image *process, const struct catalogue *catalogue,
+                             const struct copy *copy, const struct want *want)
 {
     const char *name = base_name(copy->path);
-    const struct object *loaded = object_matching(name);
+    const struct loaded_object *loaded = loaded_object_matching(process, name);
 
     if (loaded ? is_same_file(copy, loaded->path) : !want->library || !same_library(name, want->library))
         return false;
@@ -127,16 +121,15 @@ static const char *library_for_symbol(const char *needer, const char *symbol)
     return best;
 }
 
-static struct want wanted_by(const struct load *load)
+static struct want wanted_by(const struct load_info *load, const struct loaded_object *caller)
 {
     struct loader_error error = loader_error_parse(load->error);
-    const struct object *caller = object_at(load->caller);
     const char *caller_path = caller ? caller->path : NULL;
 
     if (load->is_lookup)
         return (struct want){caller_path, is_cuda_library(error.object) ? base_name(error.object) : NULL, load->name,
                              NULL};
-    if (error.not_found) {
+    if (load->not_found) {
         bool needed_by_it = load->name[0] == '/' && !same_library(load->name, error.object);
 
         return (struct want){needed_by_it ? load->name : caller_path, base_name(error.object), NULL, NULL};
@@ -147,55 +140,28 @@ static struct want wanted_by(const struct load *load)
                          error.version};
 }
 
-static cJSON *describe_load(const struct load *load)
+void describe_libraries(struct snapshot *snapshot, const struct process_image *process, uint64_t load_caller)
 {
-    cJSON *described = cJSON_CreateObject();
-
-    json_add_text(described, "name", load->name);
-    json_add_text(described, "error", load->error);
-    json_add(described, "is_lookup", cJSON_CreateBool(load->is_lookup));
-    json_add(described, "not_found", cJSON_CreateBool(loader_error_parse(load->error).not_found));
-    return described;
-}
-
-static void describe_failed_loads(cJSON *facts)
-{
-    cJSON *list = json_add(facts, "failed_loads", cJSON_CreateArray());
-
-    if (!region_lock())
-        return;
-    for (uint32_t i = region->load_count > LOAD_RING ? region->load_count - LOAD_RING : 0; i < region->load_count;
-         i++) {
-        if (region->loads[i % LOAD_RING].stamp)
-            json_append(list, describe_load(&region->loads[i % LOAD_RING]));
-    }
-    region_unlock();
-}
-
-void describe_libraries(cJSON *facts, const struct load *culprit)
-{
-    struct want want = culprit ? wanted_by(culprit) : (struct want){0};
-    cJSON *libraries = json_add(facts, "libraries", cJSON_CreateArray());
-    cJSON *copies = json_add(facts, "copies", cJSON_CreateArray());
+    struct load_info *load = &snapshot->load;
+    struct want want = {0};
     struct catalogue catalogue;
 
-    catalogue_make(&catalogue, want.needer);
-    for (int i = 0; i < object_count(); i++) {
-        if (object_number(i)->loaded && is_cuda_library(object_number(i)->name))
-            describe_loaded(libraries, object_number(i), &catalogue, &want);
+    if (load->present) {
+        want = wanted_by(load, loaded_object_at(process, load_caller));
+        load->needed_by = text_or_empty(want.needer);
+        load->library = text_or_empty(want.library);
+        load->symbol = text_or_empty(want.symbol);
+        load->symbol_version = text_or_empty(want.version);
+        load->library_path = process->library_path;
+    }
+    catalogue_make(&catalogue, process, want.needer);
+    snapshot->libraries.lost_item |= process->objects.lost_item;
+    EACH (object, process->objects) {
+        if (is_cuda_library(object->name))
+            describe_loaded(APPEND(library_file, snapshot->libraries), object, &catalogue, &want);
     }
     for (const struct copy *copy = catalogue.first; copy; copy = copy->next) {
-        if (is_worth_listing(&catalogue, copy, &want))
-            describe_file(copies, copy->path, copy, &want);
+        if (is_worth_listing(process, &catalogue, copy, &want))
+            describe_file(APPEND(library_file, snapshot->copies), copy->path, copy, &want);
     }
-    describe_failed_loads(facts);
-    if (!culprit)
-        return;
-
-    cJSON *load = json_add(facts, "load", describe_load(culprit));
-    json_add_text(load, "needed_by", want.needer);
-    json_add_text(load, "library", want.library);
-    json_add_text(load, "symbol", want.symbol);
-    json_add_text(load, "symbol_version", want.version);
-    json_add_text(load, "library_path", origin.library_path);
 }

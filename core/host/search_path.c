@@ -1,20 +1,19 @@
-#include "capture/search_path.h"
+#include "host/search_path.h"
 
 #include "base/arena.h"
 #include "base/processor.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/elf_file.h"
 #include "cuda/libraries.h"
-#include "support/settings.h"
-#include "track/objects.h"
+#include "host/elf_file.h"
+#include "host/environment.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 struct visit {
     struct catalogue *catalogue;
-    const char *via;
+    enum search_step via;
     const char *entry;
     const char *folder;
 };
@@ -78,7 +77,7 @@ static bool is_first_visit(struct catalogue *catalogue, const char *folder)
     return true;
 }
 
-static void add_folder(struct catalogue *catalogue, const char *via, const char *entry)
+static void add_folder(struct catalogue *catalogue, enum search_step via, const char *entry)
 {
     /* To the loader, an empty entry is the working directory. */
     struct visit visit = {catalogue, via, entry, *entry ? tidy_path(entry) : "."};
@@ -87,7 +86,7 @@ static void add_folder(struct catalogue *catalogue, const char *via, const char 
         list_directory(visit.folder, add_file, &visit);
 }
 
-static void add_folders(struct catalogue *catalogue, const char *via, const char *list, const char *owner)
+static void add_folders(struct catalogue *catalogue, enum search_step via, const char *list, const char *owner)
 {
     if (!list || !*list)
         return;
@@ -129,7 +128,7 @@ static void add_cache(struct catalogue *catalogue)
         const char *path = entry.path_at < size ? cache + entry.path_at : "";
         if (is_cuda_library(path))
             add_file(base_name(path),
-                     &(struct visit){catalogue, "ld.so.cache", directory_name(path), directory_name(path)});
+                     &(struct visit){catalogue, VIA_LD_SO_CACHE, directory_name(path), directory_name(path)});
     }
 }
 
@@ -137,7 +136,7 @@ static void add_wheel(const char *name, void *context)
 {
     const struct visit *visit = context;
 
-    add_folder(visit->catalogue, "nearby", text_format("%s/%s/lib", visit->folder, name));
+    add_folder(visit->catalogue, VIA_NEARBY, text_format("%s/%s/lib", visit->folder, name));
 }
 
 /* NVIDIA's wheels unpack to site-packages/nvidia/NAME/lib. */
@@ -147,7 +146,7 @@ static void add_wheels_near(struct catalogue *catalogue, const char *path)
     const char *root_end = packages ? packages + strlen("-packages") : strstr(path, "/nvidia/");
 
     if (is_cuda_library(path) && path[0] == '/')
-        add_folder(catalogue, "nearby", directory_name(path));
+        add_folder(catalogue, VIA_NEARBY, directory_name(path));
     if (!root_end)
         return;
 
@@ -156,37 +155,33 @@ static void add_wheels_near(struct catalogue *catalogue, const char *path)
         list_directory(visit.folder, add_wheel, &visit);
 }
 
-static void add_nearby(struct catalogue *catalogue, const char *needer)
+static void add_nearby(struct catalogue *catalogue, const struct process_image *process, const char *needer)
 {
     if (needer)
         add_wheels_near(catalogue, needer);
-    for (int i = 0; i < object_count(); i++) {
-        if (object_number(i)->loaded)
-            add_wheels_near(catalogue, object_number(i)->path);
-    }
+    EACH (object, process->objects)
+        add_wheels_near(catalogue, object->path);
     if (variable("CONDA_PREFIX"))
-        add_folder(catalogue, "nearby", text_format("%s/lib", variable("CONDA_PREFIX")));
+        add_folder(catalogue, VIA_NEARBY, text_format("%s/lib", variable("CONDA_PREFIX")));
     if (variable("CUDA_HOME"))
-        add_folder(catalogue, "nearby", text_format("%s/lib64", variable("CUDA_HOME")));
-    add_folders(catalogue, "nearby", "/usr/local/cuda/lib64:/usr/local/nvidia/lib64:/usr/lib/wsl/lib", "");
+        add_folder(catalogue, VIA_NEARBY, text_format("%s/lib64", variable("CUDA_HOME")));
+    add_folders(catalogue, VIA_NEARBY, "/usr/local/cuda/lib64:/usr/local/nvidia/lib64:/usr/lib/wsl/lib", "");
 }
 
-void catalogue_make(struct catalogue *catalogue, const char *needer)
+void catalogue_make(struct catalogue *catalogue, const struct process_image *process, const char *needer)
 {
-    const struct object *program = object_number(0);
-    const char *owner = needer ? needer : program->path;
+    const char *program = program_path(process);
+    const char *owner = needer ? needer : program;
     struct elf_links links = elf_file_links(owner);
-    struct dynamic of_program;
 
     *catalogue = (struct catalogue){.end = &catalogue->first, .visited = ":"};
-    object_dynamic(program, &of_program);
     if (!*links.runpath) {
-        add_folders(catalogue, "RPATH", links.rpath, owner);
-        add_folders(catalogue, "RPATH", of_program.runpath ? NULL : of_program.rpath, program->path);
+        add_folders(catalogue, VIA_RPATH, links.rpath, owner);
+        add_folders(catalogue, VIA_RPATH, process->program_rpath, program);
     }
-    add_folders(catalogue, "LD_LIBRARY_PATH", with_colons(origin.library_path), program->path);
-    add_folders(catalogue, "RUNPATH", links.runpath, owner);
+    add_folders(catalogue, VIA_LD_LIBRARY_PATH, with_colons(process->library_path), program);
+    add_folders(catalogue, VIA_RUNPATH, links.runpath, owner);
     add_cache(catalogue);
-    add_folders(catalogue, "default", MULTIARCH_FOLDER ":/usr/lib64", "");
-    add_nearby(catalogue, needer);
+    add_folders(catalogue, VIA_DEFAULT, MULTIARCH_FOLDER ":/usr/lib64", "");
+    add_nearby(catalogue, process, needer);
 }
