@@ -53,7 +53,8 @@ struct culprit {
     /* Each is set only if the dump proves it. Where many threads faulted, they describe one of them. */
     bool has_grid;
     bool has_block;
-    bool has_thread;
+    bool has_warp;   /* `thread` is one of the warp that faulted */
+    bool has_thread; /* `thread` itself faulted */
     struct dumped_grid grid;
     uint32_t block[3];
     uint32_t thread[3];

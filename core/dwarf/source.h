@@ -23,3 +23,6 @@ struct source_lines {
 /* The address is the image's own, without the load bias. For a return address, pass the one before it. False if the
  * address has no line, as in an image whose debug sections are compressed or in another file. */
 bool dwarf_find_source(const struct elf *elf, uint64_t address, struct source_lines *source);
+
+/* Adds a caller's line at the end. */
+void source_lines_add(struct source_lines *source, struct source_line line);
