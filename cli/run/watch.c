@@ -2,12 +2,11 @@
 
 #include "base/system.h"
 #include "processes.h"
-#include "remains/remains.h"
-#include "run/autopsy.h"
+#include "region/black_box.h"
+#include "region/copy.h"
 #include "run/memory_killer.h"
+#include "run/post_mortem.h"
 #include "signals.h"
-#include "support/settings.h"
-#include "track/box.h"
 #include "verbs.h"
 
 #include <errno.h>
@@ -135,7 +134,7 @@ static bool was_stopped_by_the_job(const struct seat *seat, int signal)
 }
 
 /* Ctrl-C, a reader that has seen enough, and a launcher that stops its workers, are all as they should be. */
-static bool is_failure(const struct seat *seat, int ending, int signal)
+static bool is_failure(const struct seat *seat, enum ending_kind ending, int signal)
 {
     bool was_stopped = was_stopped_by_the_job(seat, signal);
 
@@ -150,19 +149,22 @@ static bool is_failure(const struct seat *seat, int ending, int signal)
 static void settle(int number)
 {
     struct seat *seat = &box->seats[number];
-    int ending = remains_ending(file, box_offset(number));
+    enum ending_kind ending = region_ending(file, box_offset(number));
     int signal = seat->fatal_signal ? seat->fatal_signal : ending == ENDED_BY_ABORT ? SIGABRT : 0;
-    struct death death = {signal, signals.job_is_ending, false, memory_killer_look()};
+    struct death death = {.signal = signal, .whole_job = signals.job_is_ending, .memory_killer = memory_killer_look()};
     bool failed = is_failure(seat, ending, signal);
     /* To log that SIGKILL for itself would make the last rank to be stopped look like the one that failed. */
     bool as_foreseen = failed && records[number].foreseen && (!signal || signal == SIGKILL) && !death.memory_killer;
     char log[PATH_MAX];
+    /* A failure that the process had no time to report matters whoever ended it, unless that was the user. */
+    bool was_reporting = signal != SIGINT && region_was_reporting(file, box_offset(number));
 
-    if (records[number].early_log && !as_foreseen)
+    if (records[number].early_log && (!as_foreseen || was_reporting))
         unlink(records[number].early_log);
     free(records[number].early_log);
-    if (failed && !as_foreseen)
-        autopsy(file, number, &death, log, sizeof log);
+    death.is_expected = !failed || as_foreseen;
+    if (!death.is_expected || was_reporting)
+        post_mortem(file, number, &death, log, sizeof log);
     memset(&records[number], 0, sizeof records[number]);
 
     /* The next process must find zeros. If they can't be had, the seat stays taken. */
@@ -178,8 +180,9 @@ static void foresee(int number)
     char log[PATH_MAX] = "";
 
     records[number].foreseen = true;
-    if (remains_ending(file, box_offset(number)) == NOT_ENDED)
-        autopsy(file, number, &(struct death){SIGTERM, true, true, NULL}, log, sizeof log);
+    if (region_ending(file, box_offset(number)) == NOT_ENDED)
+        post_mortem(file, number, &(struct death){.signal = SIGTERM, .whole_job = true, .is_foreseen = true}, log,
+                    sizeof log);
     records[number].early_log = *log ? strdup(log) : NULL;
 }
 
@@ -204,7 +207,7 @@ static bool look_at(int number, int64_t now)
         seat->fatal_signal = fatal_signal_in(state.status);
     if (!records[number].gone_at)
         records[number].gone_at = now;
-    if (!seat->fatal_signal && remains_ending(file, box_offset(number)) == NOT_ENDED &&
+    if (!seat->fatal_signal && region_ending(file, box_offset(number)) == NOT_ENDED &&
         now - records[number].gone_at < TIME_TO_NOTE)
         return true;
     settle(number);

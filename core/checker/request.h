@@ -87,6 +87,3 @@ void request_from_words(struct request *request, enum function function, const u
 
 /* Sets everything, with an unknown architecture. False if the checker does not know the call, or lacks an argument. */
 bool request_from_json(struct request *request, const cJSON *call);
-
-/* The member "matmul" of a call. */
-cJSON *describe_matmul(const struct matmul *matmul);

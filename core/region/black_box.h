@@ -6,6 +6,9 @@
 
 #define BOX_NAME "cudiag-run"
 
+/* Its value is the black box's path under /proc, a colon, and the token. */
+#define BOX_VARIABLE "CUDIAG_BLACK_BOX"
+
 enum {
     BOX_SEATS = 1024
 };
@@ -39,3 +42,6 @@ static inline int64_t box_offset(int seat)
 {
     return MIB + seat * ((int64_t)sizeof(struct region) / MIB + 1) * MIB;
 }
+
+/* The inode that stands for this process's namespace of pids; 0 if there is none. */
+uint64_t box_pid_namespace(void);

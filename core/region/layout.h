@@ -10,7 +10,7 @@
 #include <limits.h>
 
 enum {
-    REGION_VERSION = 3,
+    REGION_VERSION = 4,
     MOST_DEVICES = 64,
     MOST_THREADS = 256,
     MOST_DEPTH = 16,
@@ -33,7 +33,7 @@ enum {
     LOAD_RING = 32,
     MOST_GRAPH_KERNELS = 48,
     RECORDED_STACK_WORDS = 28,
-    LONGEST_WORDS = 4 * KIB,
+    LONGEST_ERROR_TEXT = 4 * KIB,
     LONGEST_NAME = 256,
     LAUNCHES_PER_TURN = 1 << 16,
     SMALLEST_PAGE = 4 * KIB,
@@ -163,15 +163,16 @@ struct thread {
     uint64_t getters_begun;
     struct getter getters[MOST_GETTERS];
     _Atomic bool taken;
-    _Atomic bool is_reporting; /* on its outermost call, which has failed */
+    _Atomic uint8_t
+        reporting_severity; /* an enum severity, from when its outermost call fails until that is logged or deferred */
     int id;
     int last_runtime_status;
     uint64_t context;
     uint64_t solved_at_launch; /* the count, after the last call that had an outcome */
     uint64_t operation_count;
     uint64_t outcome_count;
-    uint64_t nccl_words_before;              /* a hash of its last error, when the outermost call began */
-    uint64_t cudnn_words_call;               /* the sequence of the call that they are about */
+    uint64_t nccl_text_before;               /* a hash of its last error, when the outermost call began */
+    uint64_t cudnn_text_call;                /* the sequence of the call that they are about */
     uint32_t recent_entries[RECENT_ENTRIES]; /* in the ledger, of handles and kernels */
     uint32_t vouched_count;
     struct vouched vouched[VOUCHED_RING];
@@ -184,7 +185,7 @@ struct thread {
     struct launch launches[LAUNCH_RING];
     struct pending_call operations[OPERATION_RING];
     struct outcome outcomes[OUTCOME_RING];
-    char cudnn_words[LONGEST_WORDS];       /* taken from cuDNN, and not yet handed on to the program */
+    char cudnn_text[LONGEST_ERROR_TEXT];   /* taken from cuDNN, and not yet handed on to the program */
 } __attribute__((aligned(SMALLEST_PAGE))); /* so that all before the rings is on the page that taking it writes */
 
 enum entry_kind {
@@ -306,6 +307,7 @@ struct load {
     bool superseded; /* another name for the library has loaded since */
     int thread;
     bool is_lookup;
+    bool found_no_file;
     uint64_t inside_call; /* the sequence of the outermost CUDA call, or 0 */
     uint64_t caller;
     char name[1 * KIB];
@@ -345,8 +347,8 @@ struct region {
 
     _Alignas(64) uint64_t synchronised_epoch[MOST_DEVICES];
     int64_t device_bytes;
-    uint64_t communicator_epoch;     /* when NCCL last made one */
-    uint64_t nccl_words_at_creation; /* a hash of its last error, just before that */
+    uint64_t communicator_epoch;    /* when NCCL last made one */
+    uint64_t nccl_text_at_creation; /* a hash of its last error, just before that */
     bool reaches_peers[MOST_DEVICES];
     bool incomplete; /* a table was full, or CUDA was in use before the shim came */
     uint64_t mark_stamp;
@@ -356,7 +358,11 @@ struct region {
 
     /* For a reader in another process. */
     uint8_t ending;
-    bool has_printed;
+    struct {
+        uint64_t epoch; /* of the failure; UINT64_MAX if it was printed as the process ended; 0 if there is none */
+        int64_t time;   /* monotonic */
+        int thread;
+    } last_printed;
     uint64_t exec_epoch; /* when it last tried to become another program */
     char log_path[PATH_MAX];
 

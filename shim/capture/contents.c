@@ -1,8 +1,8 @@
 #include "capture/contents.h"
 
 #include "base/arena.h"
-#include "track/handles.h"
-#include "track/ledger.h"
+#include "region/ledger.h"
+#include "region/lookup.h"
 #include "track/objects.h"
 
 enum {
@@ -18,8 +18,8 @@ static bool fetch(const struct call *call, void *buffer, uint64_t address, size_
     if (!region_lock())
         return false;
 
-    const struct entry *handle = handle_of(call);
-    const struct entry *known = handle ? ledger_find(ENTRY_STREAM, handle->handle.stream) : NULL;
+    const struct entry *handle = handle_of(region, call);
+    const struct entry *known = handle ? ledger_find(region, ENTRY_STREAM, handle->handle.stream) : NULL;
     bool is_live = handle && !handle->handle.destroyed_by && !(known && known->stream.destroyed_by);
     uint64_t stream = handle ? handle->handle.stream : 0;
     region_unlock();
@@ -30,7 +30,7 @@ static bool fetch(const struct call *call, void *buffer, uint64_t address, size_
 }
 
 /* The padding between columns, and the triangle that is not read, may hold anything. */
-static cJSON *describe_if_read(const struct operand *input, int64_t element, bool is_nan)
+static bool describe_if_read(struct bad_number_info *number, const struct operand *input, int64_t element, bool is_nan)
 {
     int64_t matrix = input->batch > 1 && input->stride > 0 ? element / input->stride : 0;
     int64_t row = (element - matrix * input->stride) % input->leading;
@@ -38,19 +38,18 @@ static cJSON *describe_if_read(const struct operand *input, int64_t element, boo
 
     if (row >= input->rows || column >= input->columns || (input->triangle == TRIANGLE_LOWER && row < column) ||
         (input->triangle == TRIANGLE_UPPER && row > column))
-        return NULL;
+        return false;
 
-    cJSON *number = cJSON_CreateObject();
-    json_add_text(number, "operand", input->name);
-    json_add_text(number, "value", is_nan ? "NaN" : "Inf");
-    json_add_integer(number, "row", row);
-    json_add_integer(number, "column", column);
+    bad_number_info_init(number)->operand = input->name;
+    number->value = is_nan ? BAD_NUMBER_NAN : BAD_NUMBER_INF;
+    number->row = row;
+    number->column = column;
     if (input->batch > 1)
-        json_add_integer(number, "matrix", matrix);
-    return number;
+        number->matrix = matrix;
+    return true;
 }
 
-cJSON *describe_bad_number(const struct call *call, const struct operand *input)
+bool find_bad_number(struct bad_number_info *number, const struct call *call, const struct operand *input)
 {
     bool is_double = input->data_type == CUDA_R_64F || input->data_type == CUDA_C_64F;
     bool is_single = input->data_type == CUDA_R_32F || input->data_type == CUDA_C_32F;
@@ -66,18 +65,17 @@ cJSON *describe_bad_number(const struct call *call, const struct operand *input)
         int64_t bytes = input->bytes - done < CHUNK ? input->bytes - done : CHUNK;
 
         if (!fetch(call, chunk, input->address + done, bytes))
-            return NULL;
+            return false;
         for (int64_t i = 0; i < bytes / size; i++) {
             uint64_t magnitude =
                 is_double ? ((const uint64_t *)chunk)[i] << 1 : (uint64_t)((const uint32_t *)chunk)[i] << 33;
-            cJSON *number =
-                magnitude < infinity ? NULL : describe_if_read(input, (done / size + i) / parts, magnitude > infinity);
 
-            if (number)
-                return number;
+            if (magnitude >= infinity &&
+                describe_if_read(number, input, (done / size + i) / parts, magnitude > infinity))
+                return true;
         }
     }
-    return NULL;
+    return false;
 }
 
 bool fetch_outcome(const struct call *call, const struct outcome *outcome, struct bad_info *bad)

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "checker/check.h"
-#include "model/json.h"
+#include "model/model.h"
 #include "track/outcomes.h"
 
-/* The first NaN or infinity among the numbers that the solver will read, or NULL. */
-cJSON *describe_bad_number(const struct call *call, const struct operand *input);
+/* Finds the first NaN or infinity among the numbers that the solver will read, if there is one. */
+bool find_bad_number(struct bad_number_info *number, const struct call *call, const struct operand *input);
 
 bool fetch_outcome(const struct call *call, const struct outcome *outcome, struct bad_info *bad);

@@ -1,65 +1,42 @@
-/* A failure, with those facts that would be gone if it were told later. Taking one is cheap: most are never told. */
+/* A failure, with those facts that would be gone if it were reported later. Taking one is cheap: most never are. */
 #pragma once
 
 #include "capture/devices.h"
 #include "capture/stacks.h"
-#include "policy/classify.h"
+#include "region/snapshot.h"
 
-enum {
-    HISTORY_LENGTH = 32
-};
-
-enum incident_kind {
-    INCIDENT_CALL,       /* `call` failed */
-    INCIDENT_LOAD,       /* `load` failed */
-    INCIDENT_FORESEEN,   /* `call` is in flight, and likely to go badly */
-    INCIDENT_ASKED,      /* the program asked for a report */
-    INCIDENT_CHECK,      /* `call` is in flight, and CUDIAG_CHECK has doubts about it */
-    INCIDENT_OUTCOME,    /* `call` was a solver's, and its `info` is not 0 */
-    INCIDENT_DRIVER_LOG, /* the driver logged an error outside any call that we see */
+enum thoroughness {
+    CAPTURE_BRIEF, /* only what the thread has recorded of its call; this takes a microsecond, and it may be another */
+    CAPTURE_SPARING, /* the stacks and the GPUs too, as far as a limit on their rate allows */
+    CAPTURE_FULL
 };
 
 struct incident {
-    enum incident_kind kind;
-    enum disposition disposition;
+    /* These four start at zero, and are for the code that decides what is printed. */
+    int disposition;
     bool is_error;
     bool is_lasting;
     bool is_fault;
+
+    enum occasion occasion;
+    bool is_fresh; /* the call's strings are still what it was given */
+    bool is_preserved;
+    bool has_stacks;
     int64_t time;
     uint64_t epoch;
-    int thread;
-    int device;
-    bool has_context; /* on that device */
-    bool has_call;
-    bool has_load;
-    bool has_stacks;
-    int inside_count;
-    int history_count;
-    int64_t device_bytes;
-    uint32_t account_count;
-    char mark[LONGEST_NAME];
-    struct call call;
-    struct call inside[MOST_INSIDE];
-    struct call history[HISTORY_LENGTH];
-    struct load load;
-    struct account accounts[MOST_ACCOUNTS];
+    struct thread_state state;
     struct stacks stacks;
     struct devices devices;
-    int pointer_mode;
-    struct matmul matmul;
-    char particulars[32 * KIB]; /* more facts, as a JSON object */
+    struct snapshot details; /* its texts and lists are in the arena; the caller may add to it before it is preserved */
+    char preserved_details[32 * KIB];
 };
 
-/* NULL if there is no memory. `call` and `load` are given as the kind needs them. */
-struct incident *incident_take(enum incident_kind kind, enum disposition disposition, struct thread *thread,
+/* NULL if there is no memory. `call` and `load` are given as the occasion needs them. */
+struct incident *incident_take(enum occasion occasion, enum thoroughness thoroughness, struct thread *thread,
                                const struct call *call, const struct load *load);
 
-/* Only what `thread` has recorded of its failed call. This takes a microsecond, and `thread` may be another. */
-struct incident *incident_take_briefly(const struct thread *thread, const struct call *call);
-
-/* Its `particulars`, parsed, and a way to add to them. */
-cJSON *incident_particulars(const struct incident *incident);
-void incident_add(struct incident *incident, const char *name, cJSON *fact);
+/* Lets it outlive the arena in which it was taken. */
+void incident_preserve(struct incident *incident);
 
 void incident_discard(struct incident *incident);
 

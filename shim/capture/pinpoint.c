@@ -133,9 +133,9 @@ void pinpoint_forget_fault(void)
     dump.fault = 0;
 }
 
-static cJSON *describe_index(const uint32_t index[3])
+static const char *describe_index(const uint32_t index[3])
 {
-    return json_text(text_format("(%u, %u, %u)", index[0], index[1], index[2]));
+    return text_format("(%u, %u, %u)", index[0], index[1], index[2]);
 }
 
 static const char *read_once(struct culprit *culprit)
@@ -198,7 +198,7 @@ int pinpoint_fault(void)
     return dump.fault;
 }
 
-static const char *describe_dump(cJSON *facts)
+static const char *describe_dump(struct faulting_kernel *described)
 {
     struct culprit culprit;
     const char *excuse = read_dump(&culprit);
@@ -206,21 +206,22 @@ static const char *describe_dump(cJSON *facts)
     if (excuse)
         return excuse;
 
-    cJSON *described = json_add(facts, "culprit", cJSON_CreateObject());
-    json_add_text(described, "kernel", culprit.kernel);
-    json_add_text(described, "function", text_equal(culprit.function, culprit.kernel) ? NULL : culprit.function);
+    faulting_kernel_init(described)->kernel = culprit.kernel;
+    if (culprit.function && !text_equal(culprit.function, culprit.kernel))
+        described->function = culprit.function;
     if (culprit.has_block)
-        json_add(described, "block", describe_index(culprit.block));
+        described->block = describe_index(culprit.block);
     if (culprit.has_thread)
-        json_add(described, "thread", describe_index(culprit.thread));
+        described->thread = describe_index(culprit.thread);
     return NULL;
 }
 
-void describe_culprit(cJSON *facts, cJSON *missing)
+void describe_faulting_kernel(struct snapshot *snapshot)
 {
     if (!settings()->pinpoint)
         return;
     bool was_dumped = pinpoint_has_seen_fault() && pinpoint_fault();
-    json_add_text(missing, "culprit", dump.excuse && !was_dumped ? dump.excuse : describe_dump(facts));
+    snapshot->missing.faulting_kernel =
+        text_or_empty(dump.excuse && !was_dumped ? dump.excuse : describe_dump(&snapshot->faulting_kernel));
     remove_dump();
 }

@@ -1,7 +1,7 @@
 /* CUDIAG_PINPOINT: the driver writes a small core dump at a fault, and we read the guilty kernel from it. */
 #pragma once
 
-#include "model/json.h"
+#include "model/model.h"
 
 /* Once the driver has started, and before it makes a context. Needs the arena. */
 void pinpoint_arm(void);
@@ -15,8 +15,9 @@ void pinpoint_disarm(void);
 bool pinpoint_has_seen_fault(void);
 int pinpoint_fault(void);
 
-/* Adds `culprit`, or else the reason to `missing`, and removes the dump. Does nothing unless it was asked for. */
-void describe_culprit(cJSON *facts, cJSON *missing);
+/* Adds `faulting_kernel`, or else the reason to `missing`, and removes the dump. Does nothing unless it was asked for.
+ */
+void describe_faulting_kernel(struct snapshot *snapshot);
 
 /* The folder stays until now, since there may be another fault after a reset. */
 void pinpoint_end(void);

@@ -1,9 +1,7 @@
 #include "capture/stacks.h"
 
-#include "base/text.h"
-#include "host/elf_file.h"
+#include "capture/own_region.h"
 #include "support/signals.h"
-#include "support/unloading.h"
 #include "track/objects.h"
 
 #include <execinfo.h>
@@ -29,55 +27,18 @@ void stacks_take(struct stacks *stacks, uint64_t return_address, bool unwind)
     stacks->python_missing = python_stack_take(&stacks->python);
 }
 
-static const char *exported_function_at(const struct object *object, uint64_t address)
+void describe_stacks(struct stack_trace *described, const struct stacks *stacks)
 {
-    if (!unloading_put_off())
-        return NULL;
+    const struct python_stack *python = &stacks->python;
 
-    const char *name = object->loaded ? object_function_at(object, address) : NULL;
-    const char *copy = name ? text_format("%s", name) : NULL;
-    unloading_allow();
-    return copy;
-}
-
-cJSON *describe_code_address(uint64_t return_address)
-{
-    /* One byte back is within the call, even if that is its function's last instruction. */
-    uint64_t address = return_address - 1;
-    const struct object *object = object_at(address);
-    cJSON *frame = cJSON_CreateObject();
-
-    json_add(frame, "offset", json_address(object ? address - object->base : address));
-    if (!object)
-        return frame;
-    json_add_text(frame, "object", object->path);
-
-    const char *symbol = exported_function_at(object, address);
-    if (!symbol && object->is_program)
-        symbol = elf_file_function_at(object->path, address - object->base);
-    json_add_text(frame, "symbol", symbol);
-    return frame;
-}
-
-static cJSON *describe_python_frame(const struct python_stack *stack, const struct python_place *place)
-{
-    cJSON *frame = cJSON_CreateObject();
-
-    json_add(frame, "file", json_text(stack->names + place->file));
-    json_add_integer(frame, "line", place->line);
-    json_add_text(frame, "function", stack->names + place->function);
-    return frame;
-}
-
-cJSON *describe_stacks(const struct stacks *stacks)
-{
-    cJSON *described = cJSON_CreateObject();
-    cJSON *native = json_add(described, "native", cJSON_CreateArray());
-    cJSON *python = json_add(described, "python", cJSON_CreateArray());
-
+    stack_trace_init(described);
     for (int i = 0; i < stacks->native_count; i++)
-        json_append(native, describe_code_address((uint64_t)stacks->native[i]));
-    for (int i = 0; i < stacks->python.count; i++)
-        json_append(python, describe_python_frame(&stacks->python, &stacks->python.frames[i]));
-    return described;
+        describe_code_address(APPEND(native_frame, described->native), OWN_REGION, (uint64_t)stacks->native[i]);
+    for (int i = 0; i < python->count; i++) {
+        struct python_frame_info *frame = APPEND(python_frame_info, described->python);
+
+        frame->file = python->names + python->frames[i].file;
+        frame->line = python->frames[i].line;
+        frame->function = python->names + python->frames[i].function;
+    }
 }

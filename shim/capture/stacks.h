@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/python.h"
-#include "model/json.h"
+#include "model/model.h"
 
 struct stacks {
     int native_count;
@@ -14,5 +14,5 @@ struct stacks {
 /* The native stack starts at `return_address`, which is all of it unless `unwind`; for 0, at our caller. */
 void stacks_take(struct stacks *stacks, uint64_t return_address, bool unwind);
 
-cJSON *describe_stacks(const struct stacks *stacks);
-cJSON *describe_code_address(uint64_t return_address);
+/* The texts point into `stacks`. */
+void describe_stacks(struct stack_trace *described, const struct stacks *stacks);

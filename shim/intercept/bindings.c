@@ -1,11 +1,11 @@
 #include "intercept/bindings.h"
 
 #include "base/text.h"
-#include "capture/operands.h"
 #include "checker/check.h"
 #include "cuda/libraries.h"
 #include "intercept/call.h"
 #include "intercept/quick.h"
+#include "region/describe.h"
 #include "support/lock.h"
 #include "support/settings.h"
 #include "track/descriptors.h"

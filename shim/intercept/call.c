@@ -1,8 +1,8 @@
 #include "intercept/call.h"
 
 #include "base/system.h"
-#include "capture/fixed_facts.h"
 #include "capture/pinpoint.h"
+#include "capture/snapshot.h"
 #include "cuda/statuses.h"
 #include "intercept/bindings.h"
 #include "intercept/driver_log.h"
@@ -57,7 +57,7 @@ static struct thread *get_ready(struct binding *binding)
     in_shim = false;
     pthread_setcancelstate(cancel_state, NULL);
     if (thread && origin.black_box[0] && !region->fixed_facts[0])
-        GUARDED(fixed_facts_write());
+        GUARDED(capture_for_post_mortem());
     errno = program_errno;
     return thread;
 }
@@ -134,7 +134,7 @@ static void prepare(const struct binding *binding, struct thread *thread, struct
     if (call->depth > 0)
         return;
     if (call->meaning.library == LIBRARY_NCCL)
-        UNOBSERVED(words_note_nccl_before(thread, call));
+        UNOBSERVED(error_text_note_nccl_before(thread, call));
     if (binding->checked && !region->faulted)
         check(thread, call);
 }

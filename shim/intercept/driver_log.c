@@ -20,7 +20,7 @@ static void hear(void *data, int level, char *text, size_t length)
 
     (void)data;
     if (region && !in_shim && level == LEVEL_ERROR && text)
-        words_hear_driver_log(text, length);
+        error_text_add_driver_log(text, length);
     errno = program_errno;
 }
 

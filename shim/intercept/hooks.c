@@ -173,7 +173,7 @@ static long on_driver_print(struct frame *frame)
         return THUNK_JUMP;
     va_copy(arguments, *(va_list *)frame->words[2]);
     if (vsnprintf(piece, sizeof piece, (const char *)frame->words[1], arguments) > 0)
-        words_hear_driver_print(piece);
+        error_text_add_driver_print(piece);
     va_end(arguments);
     return THUNK_JUMP;
 }

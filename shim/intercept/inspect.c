@@ -2,9 +2,10 @@
 
 #include "capture/contents.h"
 #include "capture/devices.h"
-#include "capture/operands.h"
+#include "capture/own_region.h"
 #include "policy/classify.h"
 #include "policy/policy.h"
+#include "region/describe.h"
 #include "track/context.h"
 
 enum {
@@ -95,7 +96,7 @@ static void inspect(struct inspection *inspection, struct thread *thread, const 
     if (is_trial(call))
         return;
     context_refresh(thread);
-    request_of_call(&request, call, NULL);
+    request_of_call(&request, OWN_REGION, call, NULL);
     request.architecture = device_architecture(thread->device);
     if (check_constraints(&request, &objection))
         inspection->doubts = BROKEN_CONSTRAINT + objection.kind;
@@ -121,15 +122,15 @@ bool inspect_quickly(struct thread *thread, const struct call *call)
 void inspect_closely(struct thread *thread, const struct call *call)
 {
     struct inspection inspection;
-    cJSON *bad_number = NULL;
+    struct bad_number_info bad_number = {0};
 
     inspect(&inspection, thread, call);
-    for (int i = 0; i < inspection.count && !inspection.doubts && !bad_number; i++) {
+    for (int i = 0; i < inspection.count && !inspection.doubts && !bad_number.present; i++) {
         if (inspection.operands[i].use == USE_SOLVER_INPUT)
-            bad_number = describe_bad_number(call, &inspection.operands[i]);
+            find_bad_number(&bad_number, call, &inspection.operands[i]);
     }
-    if (inspection.doubts || bad_number)
-        tell_doubts(thread, call, inspection.doubts, bad_number);
+    if (inspection.doubts || bad_number.present)
+        tell_doubts(thread, call, inspection.doubts, bad_number.present ? &bad_number : NULL);
 }
 
 void inspect_outcome(struct thread *thread, const struct call *call)

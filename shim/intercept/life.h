@@ -1,7 +1,7 @@
 /* The beginning and the end of a process's use of CUDA. */
 #pragma once
 
-#include "capture/facts.h"
+#include "capture/snapshot.h"
 
 /* The first sign of CUDA in this process. Until then we read no settings and register no handler. */
 void notice_cuda(void);

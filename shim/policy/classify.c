@@ -154,7 +154,7 @@ enum disposition classify_load(const struct load *load)
         return IGNORED;
     if (load->is_lookup)
         return is_cuda_library(error.object) ? DEFERRED_LOOKUP : IGNORED;
-    if (load_found_no_file(load)) {
+    if (load->found_no_file) {
         /* The library is there but one that it needs is not. A machine without a driver is no broken one. */
         bool needs_another = is_cuda_library(load->name) && !same_library(load->name, error.object);
 

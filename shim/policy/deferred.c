@@ -41,6 +41,7 @@ static enum slot slot_for(enum disposition disposition)
 
 void deferred_keep(struct incident *incident)
 {
+    incident_preserve(incident);
     incident_discard(atomic_exchange(&slots[slot_for(incident->disposition)], incident));
 }
 
@@ -49,16 +50,16 @@ static bool was_survived(const struct incident *incident)
     bool is_old = clock_now(CLOCK_MONOTONIC) - incident->time > PROBE_LIFE;
 
     if (incident->disposition == DEFERRED)
-        return progress_since(incident->epoch, incident->device);
+        return progress_since(incident->epoch, incident->state.device);
     /* A program that is dying of it may still use the GPU on its way out, to save a checkpoint. */
     if (incident->disposition == DEFERRED_REPEAT)
-        return is_old && progress_since(incident->epoch, incident->device);
+        return is_old && progress_since(incident->epoch, incident->state.device);
     if (incident->disposition == DEFERRED_NCCL)
         return region->communicator_epoch > incident->epoch;
     if (incident->disposition == DEFERRED_LOOKUP)
         return is_old || any_success_since(incident->epoch);
     return is_old || progress_since(incident->epoch, NO_DEVICE) ||
-           (incident->kind == INCIDENT_LOAD && load_was_made_good(&incident->load));
+           (incident->occasion == OCCASION_LOAD && load_was_made_good(&incident->state.load));
 }
 
 static bool is_anything(const struct incident *incident)
@@ -68,12 +69,12 @@ static bool is_anything(const struct incident *incident)
 
 static bool is_refusal(const struct incident *incident)
 {
-    return incident->has_call && call_bytes_requested(&incident->call) > 0;
+    return incident->state.has_call && call_bytes_requested(&incident->state.call) > 0;
 }
 
 static bool is_false_start(const struct incident *incident)
 {
-    return incident->has_call && incident->call.meaning.role == ROLE_STARTS_DRIVER;
+    return incident->state.has_call && incident->state.call.meaning.role == ROLE_STARTS_DRIVER;
 }
 
 static bool still_stands(_Atomic(struct incident *) *slot, bool (*is_of_kind)(const struct incident *))

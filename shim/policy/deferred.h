@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/incident.h"
+#include "policy/classify.h"
 
 /* Takes the incident, in place of the last one of its kind. */
 void deferred_keep(struct incident *incident);

@@ -1,6 +1,7 @@
 #include "policy/in_progress.h"
 
 #include "base/system.h"
+#include "model/model.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -30,8 +31,6 @@ struct report *report_begin(struct thread *thread)
         report->thread_id = thread ? thread->id : thread_id();
         report->thread = thread;
         report_count++;
-        if (thread)
-            thread->is_reporting = true;
         return report;
     }
     return NULL;
@@ -41,12 +40,20 @@ void report_finish(struct report *report)
 {
     if (!report)
         return;
-    if (report->thread)
-        report->thread->is_reporting = false;
     report->thread = NULL;
     report->thread_id = 0;
     report->began = 0;
     report_count--;
+}
+
+void report_note_logged(int id)
+{
+    for (struct report *report = reports; report < reports + MOST_REPORTS; report++) {
+        struct thread *thread = report->thread;
+
+        if (thread && thread->id == id)
+            thread->reporting_severity = SEVERITY_UNKNOWN;
+    }
 }
 
 /* libc's own function for this is a point at which the thread could be cancelled. */

@@ -10,6 +10,9 @@ struct report;
 struct report *report_begin(struct thread *thread);
 void report_finish(struct report *report);
 
+/* The failure of the thread with this id is in the log, so `cudiag run` must not report it again. */
+void report_note_logged(int id);
+
 /* Waits for other threads' reports, until each is `longest` nanoseconds old. Returns the thread of one that is still
  * not finished, or NULL. */
 struct thread *reports_wait(int64_t longest);

@@ -3,8 +3,8 @@
 #include "base/rate.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/fixed_facts.h"
 #include "capture/machine.h"
+#include "capture/own_region.h"
 #include "capture/pinpoint.h"
 #include "capture/versions.h"
 #include "cuda/libraries.h"
@@ -15,6 +15,8 @@
 #include "policy/in_progress.h"
 #include "policy/publish.h"
 #include "policy/workers.h"
+#include "region/describe.h"
+#include "region/lookup.h"
 #include "support/settings.h"
 #include "support/unloading.h"
 #include "tracing/trace.h"
@@ -112,13 +114,33 @@ static enum disposition final_disposition(enum disposition disposition, uint64_t
     return DEFERRED_REPEAT;
 }
 
+static struct incident *take_incident(enum occasion occasion, enum disposition disposition, struct thread *thread,
+                                      const struct call *call, const struct load *load)
+{
+    struct incident *incident =
+        incident_take(occasion, disposition == IMMEDIATE ? CAPTURE_FULL : CAPTURE_SPARING, thread, call, load);
+
+    if (incident)
+        incident->disposition = disposition;
+    return incident;
+}
+
+static struct incident *take_briefly(struct thread *thread, const struct call *call)
+{
+    struct incident *incident = incident_take(OCCASION_CALL, CAPTURE_BRIEF, thread, call, NULL);
+
+    if (incident)
+        incident->disposition = DEFERRED_REPEAT;
+    return incident;
+}
+
 /* A failure that is not printed may still be the one that the program dies of, so it is kept. */
 static void tell_or_defer(struct incident *incident)
 {
     if (!incident)
         return;
     if (incident->disposition == IMMEDIATE) {
-        if (publish(incident) || incident->kind == INCIDENT_CHECK || incident->kind == INCIDENT_FORESEEN) {
+        if (publish(incident) || incident->occasion == OCCASION_CHECK || incident->occasion == OCCASION_FORESEEN) {
             worker_take_back_failure();
             incident_discard(incident);
             return;
@@ -138,8 +160,12 @@ static void tell_call(struct thread *thread, const struct call *call, bool is_fa
     enum disposition disposition = is_fault ? IMMEDIATE : final_disposition(natural, signature_of_call(thread, call));
     bool is_flood = disposition == DEFERRED_REPEAT &&
                     !rate_allows(&repeats_paid_until, REPEATS_AT_ONCE, REPEAT_INTERVAL, clock_now(CLOCK_MONOTONIC));
+    /* `cudiag run` finishes the report if the process is killed before it is logged. */
+    if (disposition != DEFERRED_REPEAT)
+        thread->reporting_severity = natural == IMMEDIATE ? SEVERITY_ERROR : SEVERITY_WARNING;
+
     struct incident *incident =
-        is_flood ? incident_take_briefly(thread, call) : incident_take(INCIDENT_CALL, disposition, thread, call, NULL);
+        is_flood ? take_briefly(thread, call) : take_incident(OCCASION_CALL, disposition, thread, call, NULL);
     if (!incident)
         return;
     incident->is_error = natural == IMMEDIATE;
@@ -150,33 +176,31 @@ static void tell_call(struct thread *thread, const struct call *call, bool is_fa
     tell_or_defer(incident);
 }
 
-void tell_doubts(struct thread *thread, const struct call *call, uint64_t doubts, cJSON *bad_number)
+void tell_doubts(struct thread *thread, const struct call *call, uint64_t doubts,
+                 const struct bad_number_info *bad_number)
 {
     uint64_t signature = mix(mix(call->return_address, call->function), doubts);
     struct incident *incident =
-        is_first_sight(signature) ? incident_take(INCIDENT_CHECK, IMMEDIATE, thread, call, NULL) : NULL;
+        is_first_sight(signature) ? take_incident(OCCASION_CHECK, IMMEDIATE, thread, call, NULL) : NULL;
 
     if (incident && bad_number)
-        incident_add(incident, "bad_number", bad_number);
-    else
-        cJSON_Delete(bad_number);
+        incident->details.bad_number = *bad_number;
     tell_or_defer(incident);
 }
 
 void tell_bad_info(struct thread *thread, const struct bad_info *bad, enum disposition disposition)
 {
-    struct incident *incident = incident_take(
-        INCIDENT_OUTCOME, final_disposition(disposition, mix(0, bad->solver->function)), thread, bad->solver, NULL);
+    struct incident *incident = take_incident(
+        OCCASION_OUTCOME, final_disposition(disposition, mix(0, bad->solver->function)), thread, bad->solver, NULL);
 
     if (!incident)
         return;
 
-    cJSON *info = cJSON_CreateObject();
-    json_add_integer(info, "value", bad->value);
-    json_add_integer(info, "index", bad->index);
-    json_add_integer(info, "count", bad->count);
-    json_add(info, "is_sure", cJSON_CreateBool(bad->is_sure));
-    incident_add(incident, "info", info);
+    incident->details.info = (struct solver_info){.present = true,
+                                                  .value = KNOWN_INTEGER(bad->value),
+                                                  .index = bad->index,
+                                                  .count = bad->count,
+                                                  .is_sure = bad->is_sure};
     tell_or_defer(incident);
 }
 
@@ -225,6 +249,7 @@ void tell_failed_call(struct thread *thread, const struct call *call)
         publish_count(1);
     else if (thread->inside_count > 0 || call->meaning.library <= LIBRARY_RUNTIME || !driver_has_shut_down())
         tell_call(thread, call, is_fault);
+    thread->reporting_severity = SEVERITY_UNKNOWN;
     report_finish(report);
     if (classify_call(thread, call) == IMMEDIATE)
         reports_wait(WAIT_AT_REPEAT);
@@ -239,7 +264,7 @@ void tell_failed_load(struct thread *thread, const struct load *load)
 
     struct report *report = report_begin(NULL);
     tell_or_defer(
-        incident_take(INCIDENT_LOAD, final_disposition(disposition, text_hash(load->error)), thread, NULL, load));
+        take_incident(OCCASION_LOAD, final_disposition(disposition, text_hash(load->error)), thread, NULL, load));
     report_finish(report);
 }
 
@@ -258,16 +283,16 @@ void tell_if_library_is_too_old(struct thread *thread, const struct call *call)
     if (!versions_ask(cublas) || versions_known(cublas).toolkit >= needed)
         return;
 
-    tell_or_defer(incident_take(INCIDENT_FORESEEN, IMMEDIATE, thread, call, NULL));
+    tell_or_defer(take_incident(OCCASION_FORESEEN, IMMEDIATE, thread, call, NULL));
 }
 
 /* cublasCreate may be the program's first call, and then the GPU is known only from here on. */
 void tell_driver_started(struct thread *thread, const struct call *call)
 {
-    gather_note_driver_start(open_call(thread, 0)->return_address);
+    capture_driver_start(open_call(thread, 0)->return_address);
     remember_driver_variables();
     devices_remember();
-    fixed_facts_write();
+    capture_for_post_mortem();
     pinpoint_arm();
     workers_prepare();
     for (int depth = 0; depth < call->depth; depth++) {
@@ -281,7 +306,7 @@ static struct incident *take_deferred(void)
 {
     struct incident *incident = deferred_take();
 
-    if (incident && progress_since(incident->epoch, incident->device))
+    if (incident && progress_since(incident->epoch, incident->state.device))
         incident->is_error = false;
     return incident;
 }
@@ -299,7 +324,7 @@ static bool tell_deferred(struct incident *incident, const struct ending *ending
 static bool tell_for_worker(const struct ending *ending)
 {
     int64_t time;
-    cJSON *facts = workers_take_failure(&time);
+    struct snapshot *facts = workers_take_failure(&time);
 
     return facts && publish_for_worker(facts, time, ending);
 }
@@ -326,17 +351,15 @@ static bool tell_driver_log(const struct ending *ending)
 {
     struct driver_message last;
 
-    if (!words_read_driver_log(region->driver_message_count - 1, &last) || last.inside_call ||
+    if (!driver_log_read(region, region->driver_message_count - 1, &last) || last.inside_call ||
         clock_now(CLOCK_MONOTONIC) - last.time > PROBE_LIFE || progress_since(last.epoch, NO_DEVICE) || !history_join())
         return false;
 
-    struct incident *incident = incident_take(INCIDENT_DRIVER_LOG, DEFERRED_PROBE, this_thread, NULL, NULL);
+    struct incident *incident = take_incident(OCCASION_DRIVER_LOG, DEFERRED_PROBE, this_thread, NULL, NULL);
     if (!incident)
         return false;
 
-    cJSON *lines = cJSON_CreateArray();
-    json_append(lines, json_text(last.text));
-    incident_add(incident, "driver_log", lines);
+    *APPEND(string, incident->details.driver_log) = last.text;
     incident->time = last.time;
 
     bool told = publish_deferred(incident, ending);
@@ -350,11 +373,12 @@ static bool tell_fatal_load(const struct ending *ending)
     struct thread *thread = this_thread;
     struct load load;
 
-    if (!thread || thread->depth == 0 || !loads_find_inside(thread->id, open_call(thread, 0)->sequence, &load))
+    if (!thread || thread->depth == 0 ||
+        !loads_find_inside(OWN_REGION, thread->id, open_call(thread, 0)->sequence, &load))
         return false;
 
     struct incident *incident =
-        incident_take(INCIDENT_LOAD, ending->orderly ? IMMEDIATE : DEFERRED, thread, NULL, &load);
+        take_incident(OCCASION_LOAD, ending->orderly ? IMMEDIATE : DEFERRED, thread, NULL, &load);
     if (!incident)
         return false;
     incident->is_error = true;
@@ -367,11 +391,11 @@ static bool tell_fatal_load(const struct ending *ending)
 /* Its thread may be waiting for a lock that this one has, such as the loader's, so what it has recorded must do. */
 static void finish_report_for(struct thread *thread)
 {
-    struct incident *incident = incident_take_briefly(thread, open_call(thread, 0));
+    struct incident *incident = take_briefly(thread, open_call(thread, 0));
 
     if (!incident)
         return;
-    incident->is_error = classify_call(thread, &incident->call) == IMMEDIATE;
+    incident->is_error = classify_call(thread, &incident->state.call) == IMMEDIATE;
     devices_sample(&incident->devices, NULL, false);
     publish(incident);
     incident_discard(incident);
@@ -432,7 +456,7 @@ bool tell_now(struct thread *thread)
     if (tell_deferred(take_deferred(), NULL))
         return true;
 
-    struct incident *incident = incident_take(INCIDENT_ASKED, IMMEDIATE, thread, NULL, NULL);
+    struct incident *incident = take_incident(OCCASION_ASKED, IMMEDIATE, thread, NULL, NULL);
     bool logged = incident && publish_snapshot(incident);
     incident_discard(incident);
     return logged;

@@ -1,7 +1,8 @@
 /* When a failure is told: at once, at a failing end, or never. Call these inside the guard. */
 #pragma once
 
-#include "capture/facts.h"
+#include "capture/snapshot.h"
+#include "policy/classify.h"
 #include "track/outcomes.h"
 
 /* An outermost call has failed. */
@@ -17,7 +18,8 @@ void tell_driver_started(struct thread *thread, const struct call *call);
 
 /* CUDIAG_CHECK has doubts about the call in flight, of a kind that `doubts` tells from others; or it has found a bad
  * number in its input. */
-void tell_doubts(struct thread *thread, const struct call *call, uint64_t doubts, cJSON *bad_number);
+void tell_doubts(struct thread *thread, const struct call *call, uint64_t doubts,
+                 const struct bad_number_info *bad_number);
 
 /* The first is for when the program's own copy of a solver's `info` has arrived. */
 void tell_copied_outcome(struct thread *thread);

@@ -10,6 +10,8 @@
 #include "host/identity.h"
 #include "output/log.h"
 #include "output/stderr.h"
+#include "policy/classify.h"
+#include "policy/in_progress.h"
 #include "policy/printed.h"
 #include "render/render.h"
 #include "support/lock.h"
@@ -84,51 +86,60 @@ static const char *whereabouts(void)
     return write_to_log(NULL, &written);
 }
 
-/* The rules see the facts as a reader of the log will: printed, and parsed again. */
-static cJSON *make_record(cJSON *facts, bool is_error, int64_t time)
+static struct failure_record *new_record(void)
 {
-    cJSON *parsed = cJSON_Parse(json_finish(cJSON_Duplicate(facts, true)));
-    cJSON *record = json_record("failure");
+    struct failure_record *record = arena_allocate(sizeof *record);
 
-    json_add_text(record, "severity", is_error ? "error" : "warning");
-    json_add_seconds(record, "time", clock_now(CLOCK_REALTIME) - (clock_now(CLOCK_MONOTONIC) - time));
-    json_add(record, "call", cJSON_Duplicate(json_get(facts, "call"), true));
-    json_add(record, "causes", parsed ? diagnose_json(parsed) : NULL);
-    json_add(record, "facts", facts);
-    cJSON_Delete(parsed);
+    return record ? failure_record_init(record) : NULL;
+}
+
+static struct failure_record *record_of(struct incident *incident, const struct ending *ending)
+{
+    struct failure_record *record = new_record();
+
+    if (record)
+        capture_snapshot(&record->facts, incident, ending);
     return record;
 }
 
-static void log_and_print(const char *line, bool aloud)
+static void log_and_print(const struct failure_record *record, const char *line, int thread, bool aloud)
 {
-    cJSON *record = cJSON_Parse(line);
     bool written;
     const char *log = write_to_log(line, &written);
     enum stderr_style style = settings()->stderr_style;
 
+    report_note_logged(thread);
     if (style == STDERR_OFF && !written)
         stderr_print_regardless(text_format("cudiag: %s\n%s", render_headline(record, false), render_line("log", log)));
     else if (aloud && style == STDERR_JSON)
         stderr_print(text_format("%s\n", line));
-    else if (aloud && record)
+    else if (aloud)
         stderr_print(render_failure(record, &(struct style){wants_colour(STDERR_FILENO), who(), log}));
-    cJSON_Delete(record);
+}
+
+/* `cudiag run` takes an abort that follows for the program's way of passing the error on. */
+static void note_printed(const struct incident *incident, uint64_t epoch)
+{
+    region->last_printed.time = clock_now(CLOCK_MONOTONIC);
+    region->last_printed.thread = incident->state.thread;
+    region->last_printed.epoch = epoch;
 }
 
 static struct diagnostic diagnostic_of(const struct incident *incident)
 {
-    enum incident_kind kind = incident->kind;
+    enum occasion kind = incident->occasion;
 
     return (struct diagnostic){
         .is_error = incident->is_error,
         .time = incident->time,
         .epoch = incident->epoch,
-        .thread = incident->thread,
-        .function = incident->has_call ? incident->call.function : NO_FUNCTION,
-        .is_doubt = kind == INCIDENT_FORESEEN || kind == INCIDENT_CHECK || kind == INCIDENT_DRIVER_LOG,
-        .is_incidental = is_probe(incident->disposition) || (incident->has_call && is_clean_up(&incident->call)),
+        .thread = incident->state.thread,
+        .function = incident->state.has_call ? incident->state.call.function : NO_FUNCTION,
+        .is_doubt = kind == OCCASION_FORESEEN || kind == OCCASION_CHECK || kind == OCCASION_DRIVER_LOG,
+        .is_incidental =
+            is_probe(incident->disposition) || (incident->state.has_call && is_clean_up(&incident->state.call)),
         .is_lasting = incident->is_lasting,
-        .is_creation = incident->has_call && incident->call.meaning.role == ROLE_CREATES_HANDLE,
+        .is_creation = incident->state.has_call && incident->state.call.meaning.role == ROLE_CREATES_HANDLE,
         .is_fault = incident->is_fault,
     };
 }
@@ -142,31 +153,33 @@ static void remember(const char *line)
 }
 
 /* If the lock can't be had, a diagnostic is better printed twice than lost. */
-static enum novelty publish_facts(cJSON *facts, struct diagnostic diagnostic,
+static enum novelty publish_facts(struct failure_record *record, struct diagnostic diagnostic,
                                   enum novelty (*novelty_of)(const struct diagnostic *), bool aloud)
 {
-    cJSON *record = make_record(facts, diagnostic.is_error, diagnostic.time);
-    const cJSON *cause = best_cause(record);
-
-    if (!cause) {
-        cJSON_Delete(record);
+    if (!record)
         return ONLY_COUNTED;
-    }
-    text_copy(diagnostic.cause, sizeof diagnostic.cause, json_get_text(cause, "id"));
-    diagnostic.summary_hash = text_hash(json_get_text(cause, "summary"));
-    diagnostic.place_hash = text_hash(place_in_program(json_get(facts, "stack")));
+    record->severity = diagnostic.is_error ? SEVERITY_ERROR : SEVERITY_WARNING;
+    record->time = clock_now(CLOCK_REALTIME) - (clock_now(CLOCK_MONOTONIC) - diagnostic.time);
+    record->call = record->facts.call;
+    diagnose(&record->facts, &record->causes);
+
+    const struct diagnosis *cause = best_diagnosis(record);
+    if (!*cause->id)
+        return ONLY_COUNTED;
+    text_copy(diagnostic.cause, sizeof diagnostic.cause, cause->id);
+    diagnostic.summary_hash = text_hash(cause->summary);
+    diagnostic.place_hash = text_hash(place_in_program(&record->facts.stack));
     diagnostic.headline = render_headline(record, false);
 
     bool has_lock = lock_take(&lock, MILLISECONDS_FOR_LOCK);
     enum novelty novelty = has_lock ? novelty_of(&diagnostic) : PRINTED;
-    if (has_lock && comes_after_recovery(&diagnostic))
-        json_add(record, "after_recovery", cJSON_CreateTrue());
+    record->after_recovery = has_lock && comes_after_recovery(&diagnostic);
 
-    const char *line = json_finish(record);
+    const char *line = failure_record_to_line(record);
     if (!*line)
         novelty = ONLY_COUNTED;
     if (novelty != ONLY_COUNTED)
-        log_and_print(line, aloud && novelty == PRINTED);
+        log_and_print(record, line, diagnostic.thread, aloud && novelty == PRINTED);
     if (has_lock && novelty != ONLY_COUNTED)
         printed_add(&diagnostic, novelty);
     if (has_lock && novelty == PRINTED)
@@ -179,10 +192,10 @@ static enum novelty publish_facts(cJSON *facts, struct diagnostic diagnostic,
 bool publish(struct incident *incident)
 {
     struct diagnostic diagnostic = diagnostic_of(incident);
-    bool printed = publish_facts(gather_facts(incident, NULL), diagnostic, novelty_now, true) == PRINTED;
+    bool printed = publish_facts(record_of(incident, NULL), diagnostic, novelty_now, true) == PRINTED;
 
     if (printed && incident->is_error)
-        region->has_printed = true;
+        note_printed(incident, incident->epoch);
     if (!printed && !diagnostic.is_doubt)
         publish_count(1);
     return printed;
@@ -192,12 +205,12 @@ bool publish(struct incident *incident)
 static bool publish_last(struct incident *incident, const struct ending *ending, bool aloud)
 {
     struct diagnostic diagnostic = diagnostic_of(incident);
-    enum novelty novelty = publish_facts(gather_facts(incident, ending), diagnostic, novelty_at_end, aloud);
+    enum novelty novelty = publish_facts(record_of(incident, ending), diagnostic, novelty_at_end, aloud);
 
     if (novelty != ONLY_COUNTED && incident->disposition == DEFERRED_REPEAT)
         publish_count(-1);
     if (novelty == PRINTED && ending)
-        region->has_printed = true;
+        note_printed(incident, UINT64_MAX);
     return novelty == PRINTED;
 }
 
@@ -206,23 +219,28 @@ bool publish_deferred(struct incident *incident, const struct ending *ending)
     return publish_last(incident, ending, true);
 }
 
-bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending)
+bool publish_for_worker(struct snapshot *facts, int64_t time, const struct ending *ending)
 {
     struct diagnostic diagnostic = {.time = time, .epoch = region->epoch, .is_incidental = true};
+    struct failure_record *record = new_record();
 
-    add_ending(facts, time, ending);
-    return publish_facts(facts, diagnostic, novelty_at_end, true) == PRINTED;
+    describe_ending(&facts->deferred_until, time, ending);
+    if (record)
+        record->facts = *facts;
+    return publish_facts(record, diagnostic, novelty_at_end, true) == PRINTED;
 }
 
 bool publish_snapshot(struct incident *incident)
 {
-    cJSON *record = json_record("snapshot");
+    struct snapshot_record *record = arena_allocate(sizeof *record);
     bool written;
 
-    json_add_seconds(record, "time", clock_now(CLOCK_REALTIME));
-    json_add(record, "facts", gather_facts(incident, NULL));
+    if (!record)
+        return false;
+    snapshot_record_init(record)->time = clock_now(CLOCK_REALTIME);
+    capture_snapshot(&record->facts, incident, NULL);
 
-    const char *line = json_finish(record);
+    const char *line = snapshot_record_to_line(record);
     const char *log = write_to_log(line, &written);
     if (settings()->stderr_style == STDERR_JSON)
         stderr_print(text_format("%s\n", line));

@@ -1,7 +1,7 @@
 /* Turns an incident into a diagnostic, in the log and on stderr, and remembers what has been said. Needs the arena. */
 #pragma once
 
-#include "capture/facts.h"
+#include "capture/snapshot.h"
 
 /* A failure that has just happened. Returns whether it was printed: one cause is printed once. */
 bool publish(struct incident *incident);
@@ -9,8 +9,8 @@ bool publish(struct incident *incident);
 /* The last failure, which was deferred until now. `ending` is NULL unless the process is ending. */
 bool publish_deferred(struct incident *incident, const struct ending *ending);
 
-/* Likewise, from the facts that a forked worker left. It takes them. */
-bool publish_for_worker(cJSON *facts, int64_t time, const struct ending *ending);
+/* Likewise, from the facts that a forked worker left. */
+bool publish_for_worker(struct snapshot *facts, int64_t time, const struct ending *ending);
 
 /* Logs `deferred`, which may be NULL, and gives the text that the program will show itself, in place of a reminder. */
 const char *publish_to_host(struct incident *deferred, bool whole);

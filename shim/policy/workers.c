@@ -1,8 +1,10 @@
 #include "policy/workers.h"
 
+#include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/facts.h"
+#include "capture/snapshot.h"
+#include "policy/classify.h"
 #include "track/context.h"
 
 #include <stdatomic.h>
@@ -47,17 +49,20 @@ static bool claim(int64_t now, bool is_probe)
 
 void worker_leave_failure(struct incident *incident)
 {
-    bool is_probe = incident->call.meaning.role == ROLE_PROBES;
+    bool is_probe = incident->state.call.meaning.role == ROLE_PROBES;
 
     if (!shared || !claim(incident->time, is_probe))
         return;
     shared->is_probe = is_probe;
     devices_sample(&incident->devices, NULL, false);
 
-    cJSON *facts = gather_facts(incident, NULL);
-    json_add_integer(cJSON_GetObjectItemCaseSensitive(facts, "fork"), "worker", region->pid);
+    struct snapshot *facts = arena_allocate(sizeof *facts);
+    if (!facts)
+        return;
+    capture_snapshot(facts, incident, NULL);
+    facts->fork.worker = region->pid;
 
-    const char *text = json_finish(facts);
+    const char *text = snapshot_to_text(facts);
     text_copy(shared->facts, sizeof shared->facts, text);
     shared->hash = text_hash(text);
 }
@@ -68,12 +73,13 @@ void worker_take_back_failure(void)
         shared->hash = 0;
 }
 
-cJSON *workers_take_failure(int64_t *time)
+struct snapshot *workers_take_failure(int64_t *time)
 {
     if (!shared || driver_start.ancestor || !(*time = atomic_exchange(&shared->time, 0)) ||
         clock_now(CLOCK_MONOTONIC) - *time > life_of_failure())
         return NULL;
 
     const char *text = text_slice(shared->facts, strnlen(shared->facts, sizeof shared->facts));
-    return text_hash(text) == shared->hash ? cJSON_Parse(text) : NULL;
+    struct snapshot *facts = arena_allocate(sizeof *facts);
+    return facts && text_hash(text) == shared->hash && snapshot_from_text(facts, text) ? facts : NULL;
 }

@@ -13,4 +13,4 @@ void worker_leave_failure(struct incident *incident);
 void worker_take_back_failure(void);
 
 /* In the parent: the facts of a worker's failure that is recent, and its time; NULL if there is none. */
-cJSON *workers_take_failure(int64_t *time);
+struct snapshot *workers_take_failure(int64_t *time);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "host/environment.h"
+#include "region/black_box.h"
 #include "support/lock.h"
 
 #include <stdio.h>

@@ -5,9 +5,6 @@
 
 #include <limits.h>
 
-/* Its value is the black box's path under /proc, a colon, and the token. */
-#define BOX_VARIABLE "CUDIAG_BLACK_BOX"
-
 enum stderr_style {
     STDERR_TEXT,
     STDERR_JSON,

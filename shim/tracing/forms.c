@@ -3,6 +3,7 @@
 #include "base/pages.h"
 #include "base/text.h"
 #include "cuda/libraries.h"
+#include "region/lookup.h"
 #include "track/history.h"
 #include "track/kernels.h"
 #include "track/learn.h"
@@ -277,7 +278,7 @@ static char *put_kernel(char *line, const struct call *call)
     if (!region_lock())
         return NULL;
 
-    const char *name = kernel_name(operand(call, 0));
+    const char *name = kernel_name(region, operand(call, 0));
     region_unlock();
 
     if (!needs_no_escape(name))

@@ -3,11 +3,11 @@
 #include "base/rate.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "capture/calls.h"
 #include "capture/devices.h"
-#include "capture/ledgers.h"
+#include "capture/own_region.h"
 #include "output/log.h"
 #include "output/stderr.h"
+#include "region/describe.h"
 #include "support/settings.h"
 #include "tracing/forms.h"
 #include "track/context.h"
@@ -44,11 +44,9 @@ static const char *new_trouble(void)
 
 static const char *stop_at_limit(void)
 {
-    cJSON *record = json_record("trace_limit");
-
     progress.stopped = true;
-    json_add_integer(record, "bytes", settings()->trace_limit);
-    log_write(json_finish(record));
+    log_write(
+        trace_limit_record_to_line(&(struct trace_limit_record){.present = true, .bytes = settings()->trace_limit}));
     return text_format("cudiag: the trace stops here, at %s (CUDIAG_TRACE_LIMIT_MB); failures are still logged\n",
                        text_bytes(settings()->trace_limit));
 }
@@ -64,9 +62,8 @@ static bool take_log(void)
     return false;
 }
 
-static void write_record(cJSON *record)
+static void write_record(const char *line)
 {
-    const char *line = json_finish(record);
     const char *notice = "";
 
     if (!take_log())
@@ -88,23 +85,18 @@ static void write_record(cJSON *record)
 
 static void trace_memory(struct thread *thread, int64_t time)
 {
-    cJSON *record = json_record("memory");
-    int64_t free;
-    int64_t total;
+    struct memory_record record;
 
-    json_add_seconds(record, "time", time);
+    memory_record_init(&record)->time = time;
     if (!region->faulted)
         context_refresh(thread);
-    if (thread->device != NO_DEVICE)
-        json_add_integer(record, "device", thread->device);
-    if (device_memory_now(thread, &free, &total)) {
-        json_add_integer(record, "free", free);
-        json_add_integer(record, "total", total);
-    }
+    record.device = thread->device;
+    if (!device_memory_now(thread, &record.free, &record.total))
+        record.free = record.total = UNKNOWN;
     if (region_lock()) {
-        json_add(record, "owners", describe_owners(region->accounts, region->account_count));
+        describe_owners(&record.owners, region, region->accounts, region->account_count);
         region_unlock();
-        write_record(record);
+        write_record(memory_record_to_line(&record));
     }
 }
 
@@ -159,17 +151,16 @@ void trace_call(struct thread *thread, const struct call *call)
 {
     int64_t now = clock_now(CLOCK_REALTIME);
     struct matmul matmul;
+    struct call_record record;
 
-    cJSON *record = describe_call(json_record("call"), call, thread->id, true);
-    if (!is_traced_with_caller(call)) {
-        cJSON_DeleteItemFromObjectCaseSensitive(record, "caller");
-        cJSON_DeleteItemFromObjectCaseSensitive(record, "callee");
-    }
+    describe_call(&record, OWN_REGION, call, thread->id, true);
+    if (!is_traced_with_caller(call))
+        record.caller = record.callee = "";
     if (has_shapes_elsewhere(call) && descriptors_read(call, &matmul))
-        json_add(record, "matmul", describe_matmul(&matmul));
-    json_add_seconds(record, "seconds", now - call->time);
-    json_add_integer(record, "device_bytes", region->device_bytes);
-    write_record(record);
+        describe_matmul(&record.matmul, &matmul);
+    record.duration = now - call->time;
+    record.device_bytes = region->device_bytes;
+    write_record(call_record_to_line(&record));
     if (log_lock()) {
         form_prepare(call->function);
         log_unlock();
@@ -196,9 +187,6 @@ void trace_mark(const struct thread *thread, const char *text)
     if (!settings()->trace[0])
         return;
 
-    cJSON *record = json_record("mark");
-    json_add(record, "text", json_text(text));
-    json_add_integer(record, "thread", thread->id);
-    json_add_seconds(record, "time", clock_now(CLOCK_REALTIME));
-    write_record(record);
+    write_record(mark_record_to_line(
+        &(struct mark_record){.present = true, .text = text, .thread = thread->id, .time = clock_now(CLOCK_REALTIME)}));
 }

@@ -12,13 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-uint64_t box_pid_namespace(void)
-{
-    struct stat status;
-
-    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
-}
-
 /* On another node, or once `cudiag run` has gone, the path may lead to anything, so this looks before it opens. */
 static int open_box(const char **token)
 {

@@ -3,9 +3,6 @@
 
 #include "region/black_box.h"
 
-/* The inode that stands for this process's namespace of pids; 0 if there is none. */
-uint64_t box_pid_namespace(void);
-
 /* A descriptor, and where this process's region lies in the file; -1 if there is no box, or no room in it. */
 int box_take_seat(int64_t *offset);
 

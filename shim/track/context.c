@@ -1,5 +1,6 @@
 #include "track/context.h"
 
+#include "region/lookup.h"
 #include "support/signals.h"
 #include "track/objects.h"
 
@@ -73,10 +74,8 @@ void context_refresh(struct thread *thread)
 bool progress_since(uint64_t epoch, int device)
 {
     for (uint32_t i = 0; i < region->threads_used; i++) {
-        for (int each = 0; each < MOST_DEVICES; each++) {
-            if ((device == NO_DEVICE || device == each) && region->threads[i].progress_epoch[each] >= epoch)
-                return true;
-        }
+        if (thread_progressed_since(&region->threads[i], epoch, device))
+            return true;
     }
     return false;
 }

@@ -13,7 +13,7 @@ enum {
     LARGEST_COMPILER_LOG = 16 * MIB
 };
 
-void words_hear_driver_print(const char *piece)
+void error_text_add_driver_print(const char *piece)
 {
     char *line = region->assertion;
 
@@ -42,7 +42,7 @@ static struct driver_message *claim_message(uint64_t *number)
     return NULL;
 }
 
-void words_hear_driver_log(const char *text, size_t length)
+void error_text_add_driver_log(const char *text, size_t length)
 {
     const struct thread *thread = this_thread;
     uint64_t number;
@@ -60,11 +60,6 @@ void words_hear_driver_log(const char *text, size_t length)
     ring_publish(message, number + 1);
 }
 
-bool words_read_driver_log(uint64_t number, struct driver_message *message)
-{
-    return ring_read(message, &region->driver_messages[number % DRIVER_LOG_RING], sizeof *message, number + 1);
-}
-
 /* Until a first call through a lazy slot returns, we don't know where it leads. */
 static const struct object *library_called(const struct call *call)
 {
@@ -74,7 +69,7 @@ static const struct object *library_called(const struct call *call)
                                                                      : object_of_library(call->meaning.library);
 }
 
-static const char *nccl_words(const struct call *call)
+static const char *nccl_text(const struct call *call)
 {
     const char *(*last_error)(void *communicator);
     const char *words = FIND_FUNCTION(last_error, library_called(call), "ncclGetLastError") ? last_error(NULL) : NULL;
@@ -82,28 +77,28 @@ static const char *nccl_words(const struct call *call)
     return words ? words : "";
 }
 
-void words_note_nccl_before(struct thread *thread, struct call *call)
+void error_text_note_nccl_before(struct thread *thread, struct call *call)
 {
-    thread->nccl_words_before = text_hash(nccl_words(call));
+    thread->nccl_text_before = text_hash(nccl_text(call));
     if (call->meaning.role == ROLE_CREATES_HANDLE)
-        region->nccl_words_at_creation = thread->nccl_words_before;
+        region->nccl_text_at_creation = thread->nccl_text_before;
 }
 
 /* These two report what went wrong earlier: in the background, or in a call of the group. */
-static const char *fresh_nccl_words(const struct thread *thread, const struct call *call)
+static const char *fresh_nccl_text(const struct thread *thread, const struct call *call)
 {
-    const char *words = nccl_words(call);
+    const char *words = nccl_text(call);
     bool reports_earlier = call->meaning.role == ROLE_POLLS || text_equal(api_name(call->function), "ncclGroupEnd");
 
-    return text_hash(words) != (reports_earlier ? region->nccl_words_at_creation : thread->nccl_words_before) ? words
-                                                                                                              : "";
+    return text_hash(words) != (reports_earlier ? region->nccl_text_at_creation : thread->nccl_text_before) ? words
+                                                                                                            : "";
 }
 
 /* The front library would load the part that keeps the text, if that were not loaded. */
-void words_take_from_cudnn(struct thread *thread, struct call *call)
+void error_text_take_from_cudnn(struct thread *thread, struct call *call)
 {
     void (*last_error)(char *words, size_t size);
-    char words[LONGEST_WORDS] = "";
+    char words[LONGEST_ERROR_TEXT] = "";
 
     if (!FIND_FUNCTION(last_error, object_matching("libcudnn_graph*"), "cudnnGetLastErrorString"))
         return;
@@ -111,17 +106,17 @@ void words_take_from_cudnn(struct thread *thread, struct call *call)
     last_error(words, sizeof words - 1);
     if (!words[0])
         return;
-    text_copy(thread->cudnn_words, sizeof thread->cudnn_words, words);
-    thread->cudnn_words_call = call->sequence;
+    text_copy(thread->cudnn_text, sizeof thread->cudnn_text, words);
+    thread->cudnn_text_call = call->sequence;
 }
 
-void words_hand_back(struct thread *thread, const struct call *call)
+void error_text_hand_back(struct thread *thread, const struct call *call)
 {
     char *buffer = (char *)operand(call, 0);
 
     if (buffer && operand(call, 1) > 0 && !buffer[0])
-        text_copy(buffer, operand(call, 1), thread->cudnn_words);
-    thread->cudnn_words[0] = '\0';
+        text_copy(buffer, operand(call, 1), thread->cudnn_text);
+    thread->cudnn_text[0] = '\0';
 }
 
 /* nvJitLink 12.0 has its functions only under names that end with the release. */
@@ -153,14 +148,14 @@ static const char *compiler_log(const struct call *call, const char *getter)
     return start ? start : log;
 }
 
-const char *words_about(const struct thread *thread, const struct call *call)
+const char *error_text_about(const struct thread *thread, const struct call *call)
 {
     const char *function = api_name(call->function);
 
     if (call->meaning.library == LIBRARY_CUDNN)
-        return thread->cudnn_words_call == call->sequence ? thread->cudnn_words : "";
+        return thread->cudnn_text_call == call->sequence ? thread->cudnn_text : "";
     if (call->meaning.library == LIBRARY_NCCL)
-        return fresh_nccl_words(thread, call);
+        return fresh_nccl_text(thread, call);
     if (text_equal(function, "nvrtcCompileProgram") && call_status(call) != NVRTC_ERROR_INVALID_PROGRAM)
         return compiler_log(call, "nvrtcGetProgramLog");
     if (text_matches(function, "nvJitLinkAdd*,nvJitLinkComplete") && call_status(call) != NVJITLINK_ERROR_NULL_INPUT)

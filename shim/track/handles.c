@@ -3,15 +3,9 @@
 #include "track/history.h"
 #include "track/ledger.h"
 
-/* cuFFT's plans are ints, of which 0 is as good as any. This keeps them apart from addresses. */
-static uint64_t key_for(const struct call *call, uint64_t handle)
-{
-    return call->meaning.library == LIBRARY_CUFFT ? 1ULL << 63 | (uint32_t)handle : handle;
-}
-
 static void enter_handle(const struct thread *thread, const struct call *call, uint64_t handle)
 {
-    struct entry *entry = ledger_enter(ENTRY_HANDLE, key_for(call, handle));
+    struct entry *entry = ledger_enter(region, ENTRY_HANDLE, handle_key(call, handle));
 
     if (entry)
         entry->handle = (__typeof__(entry->handle)){
@@ -50,7 +44,7 @@ ALWAYS_INLINE void learn_setting(struct entry *entry, const struct call *call)
 
 OFTEN bool handles_learn_quickly(struct thread *thread, const struct call *call)
 {
-    struct entry *entry = ledger_recall(thread, ENTRY_HANDLE, key_for(call, operand(call, 0)));
+    struct entry *entry = ledger_recall(thread, ENTRY_HANDLE, handle_key(call, operand(call, 0)));
 
     if (entry)
         learn_setting(entry, call);
@@ -60,7 +54,7 @@ OFTEN bool handles_learn_quickly(struct thread *thread, const struct call *call)
 void handles_learn(struct thread *thread, struct call *call)
 {
     enum role role = call->meaning.role;
-    struct entry *entry = ledger_find(ENTRY_HANDLE, key_for(call, operand(call, 0)));
+    struct entry *entry = ledger_find(region, ENTRY_HANDLE, handle_key(call, operand(call, 0)));
 
     if (role == ROLE_CREATES_HANDLE) {
         learn_creation(thread, call);
@@ -79,7 +73,7 @@ void handles_learn_stream(const struct thread *thread, struct call *call)
     if (created)
         call->output = written_through(call, 0);
 
-    struct entry *entry = ledger_enter(ENTRY_STREAM, created ? call->output : operand(call, 0));
+    struct entry *entry = ledger_enter(region, ENTRY_STREAM, created ? call->output : operand(call, 0));
     if (!entry)
         return;
     entry->stream.destroyed_by = created ? NO_FUNCTION : open_call(thread, 0)->function;
@@ -93,35 +87,11 @@ void handles_learn_reset(const struct thread *thread, int device)
 {
     enum function reset = open_call(thread, 0)->function;
 
-    LEDGER_EACH (entry) {
+    LEDGER_EACH (entry, region) {
         if (entry->kind == ENTRY_HANDLE && entry->handle.device == device && !entry->handle.destroyed_by)
             entry->handle.destroyed_by = reset;
         if (entry->kind == ENTRY_STREAM && entry->stream.created_by && entry->stream.device == device &&
             !entry->stream.destroyed_by)
             entry->stream.destroyed_by = reset;
     }
-}
-
-bool handle_given_to(const struct call *call, uint64_t *value)
-{
-    if (call->meaning.handle == NO_OPERAND)
-        return false;
-    *value = call->words[call->meaning.handle];
-    if (call->meaning.library == LIBRARY_CUFFT)
-        *value = (uint32_t)*value;
-    return true;
-}
-
-const struct entry *handle_of(const struct call *call)
-{
-    uint64_t value;
-
-    return handle_given_to(call, &value) ? ledger_find(ENTRY_HANDLE, key_for(call, value)) : NULL;
-}
-
-int handle_pointer_mode(const struct call *call)
-{
-    const struct entry *entry = call->meaning.library == LIBRARY_CUBLAS ? handle_of(call) : NULL;
-
-    return entry && entry->handle.pointer_mode_epoch <= call->epoch ? entry->handle.pointer_mode : UNKNOWN_POINTER_MODE;
 }

@@ -13,12 +13,3 @@ bool handles_learn_quickly(struct thread *thread, const struct call *call);
 
 /* The call in flight has destroyed everything on the device. */
 void handles_learn_reset(const struct thread *thread, int device);
-
-/* Whether the call takes a handle, and its value. This needs no lock. */
-bool handle_given_to(const struct call *call, uint64_t *value);
-
-/* NULL if the call takes none, or one that was never created. */
-const struct entry *handle_of(const struct call *call);
-
-/* That of the call's handle when the call was made, or UNKNOWN_POINTER_MODE. */
-int handle_pointer_mode(const struct call *call);

@@ -3,7 +3,6 @@
 #include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cuda/statuses.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -75,8 +74,8 @@ struct thread *history_join(void)
     thread->copy_back = (struct copy_back){0};
     /* This is within no turn, so the first launch takes one. */
     thread->launch_order = LAUNCHES_PER_TURN;
-    if (thread->cudnn_words_call)
-        thread->cudnn_words[0] = '\0';
+    if (thread->cudnn_text_call)
+        thread->cudnn_text[0] = '\0';
     if (has_thread_end)
         pthread_setspecific(thread_end, thread);
     return this_thread = thread;
@@ -188,57 +187,4 @@ void history_mark(struct thread *thread, const char *text)
         ring_publish(&region->mark_stamp, stamp);
         region_unlock();
     }
-}
-
-int history_copy(const struct thread *thread, struct call *calls, int most)
-{
-    int count = 0;
-
-    for (uint32_t back = 1; back <= ring_used(thread->next_slot, CALL_RING) && count < most; back++) {
-        const struct call *call = &thread->calls[(thread->next_slot - back) % CALL_RING];
-
-        if (call->state == CALL_EMPTY || !call->sequence)
-            continue;
-        calls[count] = *call;
-        /* A mark or a traced call has the exact time, which is ahead of the coarse one. */
-        if (count > 0 && calls[count].time > calls[count - 1].time)
-            calls[count].time = calls[count - 1].time;
-        count++;
-    }
-    return count;
-}
-
-int call_cuda_status(const struct call *call)
-{
-    enum enum_id statuses = api_status_enum(call->function);
-
-    if (statuses != ENUM_CUresult && statuses != ENUM_cudaError)
-        return NO_CUDA_STATUS;
-    return call->old_runtime ? status_from_old_runtime(call_status(call)) : call_status(call);
-}
-
-uint64_t call_bytes_requested(const struct call *call)
-{
-    uint64_t bytes = operand(call, 1);
-
-    switch (call->meaning.role) {
-    case ROLE_REQUESTS_MEMORY:
-        if (call->meaning.operands[2] != NO_OPERAND && __builtin_mul_overflow(bytes, operand(call, 2), &bytes))
-            return UINT64_MAX;
-        return bytes;
-    case ROLE_ALLOCATES:
-    case ROLE_ALLOCATES_PHYSICAL:
-        return bytes;
-    default:
-        return 0;
-    }
-}
-
-bool failed_with_any(const struct thread *thread, const struct call *call, bool (*in_family)(int status))
-{
-    for (int i = 0; i < thread->inside_count; i++) {
-        if (in_family(call_cuda_status(&thread->inside[i])))
-            return true;
-    }
-    return in_family(call_cuda_status(call));
 }

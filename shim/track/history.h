@@ -1,6 +1,7 @@
 /* Each thread's recent calls: raw words in a ring, with no lock, allocation or system call. */
 #pragma once
 
+#include "region/calls.h"
 #include "region/ring.h"
 #include "track/clock.h"
 #include "track/region.h"
@@ -31,9 +32,6 @@ void history_abandon(struct thread *thread);
 
 void history_keep_inside(struct thread *thread, const struct call *call);
 void history_mark(struct thread *thread, const char *text);
-
-/* Copies the last calls and marks, the latest first, and returns how many. */
-int history_copy(const struct thread *thread, struct call *calls, int most);
 
 /* A call may have thousands inside it, so the ring steps over those that are still open. By the time that it comes
  * round to a slot, the program's own work has pushed that out of the cache. */
@@ -89,11 +87,6 @@ ALWAYS_INLINE void history_note_return(struct call *call)
     __atomic_store_n(&call->state, CALL_RETURNED, __ATOMIC_RELEASE);
 }
 
-static inline const struct call *open_call(const struct thread *thread, int depth)
-{
-    return &thread->calls[thread->open[depth].slot];
-}
-
 /* The calls inside another are too many to read the clock for. */
 ALWAYS_INLINE void history_note_time(struct thread *thread, struct call *call)
 {
@@ -117,28 +110,8 @@ static inline void history_return(struct thread *thread, struct call *call)
     history_note_return(call);
 }
 
-/* One of the operands that the call's role lists; 0 if this function lacks it. */
-static inline uint64_t operand(const struct call *call, int index)
-{
-    return RARELY(call->meaning.operands[index] == NO_OPERAND) ? 0 : call->words[call->meaning.operands[index]];
-}
-
 /* What a starred operand points to. Only after a success: by then the library has followed the pointer itself. */
 static inline uint64_t written_through(const struct call *call, int index)
 {
     return operand(call, index) ? *(const uint64_t *)operand(call, index) : 0;
 }
-
-static inline int call_status(const struct call *call)
-{
-    return api_status_enum(call->function) == ENUM_none ? 0 : (int)call->result[0];
-}
-
-/* The status as the driver numbers it; NO_CUDA_STATUS for another library's. */
-int call_cuda_status(const struct call *call);
-
-/* The device memory that the call asks for, or 0. */
-uint64_t call_bytes_requested(const struct call *call);
-
-/* Whether the call, or one inside it, had a status of this family. */
-bool failed_with_any(const struct thread *thread, const struct call *call, bool (*in_family)(int status));

@@ -1,6 +1,7 @@
 #include "track/kernels.h"
 
 #include "base/arena.h"
+#include "region/lookup.h"
 #include "region/ring.h"
 #include "track/history.h"
 #include "track/ledger.h"
@@ -21,26 +22,9 @@ enum {
     NODE_TYPE_KERNEL = 0
 };
 
-const char *kernel_name(uint64_t kernel)
-{
-    const struct entry *entry = ledger_find(ENTRY_KERNEL, kernel);
-
-    return region->names + (entry ? entry->kernel.name : 0);
-}
-
-uint64_t kernel_image(uint64_t module_or_kernel)
-{
-    const struct entry *kernel = ledger_find(ENTRY_KERNEL, module_or_kernel);
-    const struct entry *module = ledger_find(ENTRY_MODULE, module_or_kernel);
-
-    if (!module && kernel)
-        module = ledger_find(ENTRY_MODULE, kernel->kernel.module);
-    return module ? module->module.image : 0;
-}
-
 static void enter_module(uint64_t module, uint64_t image)
 {
-    struct entry *entry = ledger_enter(ENTRY_MODULE, module);
+    struct entry *entry = ledger_enter(region, ENTRY_MODULE, module);
 
     if (entry)
         entry->module.image = image;
@@ -48,7 +32,7 @@ static void enter_module(uint64_t module, uint64_t image)
 
 static void enter_kernel(uint64_t kernel, const char *name, uint64_t module, enum function named_by)
 {
-    struct entry *entry = ledger_enter(ENTRY_KERNEL, kernel);
+    struct entry *entry = ledger_enter(region, ENTRY_KERNEL, kernel);
     /* Templates make long names. A program with thousands of them gets shorter ones, rather than none. */
     const size_t longest = region->names_used < sizeof region->names / 4 ? KIB : LONGEST_NAME;
 
@@ -64,8 +48,8 @@ static void enter_kernel(uint64_t kernel, const char *name, uint64_t module, enu
 
 static void enter_alias(struct thread *thread, const struct call *call)
 {
-    const struct entry *named = ledger_find(ENTRY_KERNEL, operand(call, 1));
-    struct entry *alias = ledger_enter(ENTRY_KERNEL, call->output);
+    const struct entry *named = ledger_find(region, ENTRY_KERNEL, operand(call, 1));
+    struct entry *alias = ledger_enter(region, ENTRY_KERNEL, call->output);
 
     if (!alias)
         return;
@@ -122,7 +106,7 @@ static void name_function(const struct graph_reader *reader, uint64_t function)
         return;
     if (!region_lock())
         return;
-    if (!*kernel_name(function))
+    if (!*kernel_name(region, function))
         enter_kernel(function, name, 0, NO_FUNCTION);
     region_unlock();
 }
@@ -171,15 +155,4 @@ void kernels_learn_graph(uint64_t executable, uint64_t graph)
         ring_write(&region->graphs[number % GRAPH_RING], &learnt, sizeof learnt, number + 1);
         region_unlock();
     }
-}
-
-const struct graph *kernels_of_graph(uint64_t executable)
-{
-    for (uint32_t back = 1; back <= region->graph_count && back <= GRAPH_RING; back++) {
-        const struct graph *graph = &region->graphs[(region->graph_count - back) % GRAPH_RING];
-
-        if (graph->executable == executable)
-            return graph;
-    }
-    return NULL;
 }

@@ -9,12 +9,3 @@ void kernels_learn(struct thread *thread, struct call *call);
 
 /* Without the lock, since it asks the driver what is in the graph. */
 void kernels_learn_graph(uint64_t executable, uint64_t graph);
-
-/* Empty if it is not known. */
-const char *kernel_name(uint64_t kernel);
-
-/* Where the binary was when it was loaded, for a module or any name of one of its kernels; 0 if that is not known. */
-uint64_t kernel_image(uint64_t module_or_kernel);
-
-/* NULL if it is not one of the latest. */
-const struct graph *kernels_of_graph(uint64_t executable);

@@ -271,7 +271,7 @@ void learn_success(struct thread *thread, struct call *call)
         break;
     case ROLE_GIVES_WORDS:
         if (call->depth == 0)
-            words_hand_back(thread, call);
+            error_text_hand_back(thread, call);
         break;
     case ROLE_LOADS_CODE:
     case ROLE_REGISTERS_CODE:
@@ -309,7 +309,7 @@ void learn_failure(struct thread *thread, struct call *call)
         }
     }
     if (call->meaning.library == LIBRARY_CUDNN && call->depth == 0)
-        words_take_from_cudnn(thread, call);
+        error_text_take_from_cudnn(thread, call);
     if (!region->faulted && (role == ROLE_LAUNCHES || role == ROLE_LAUNCHES_WITH || role == ROLE_ASKS_FOR_LAUNCH))
         work_keep_failed_launch(thread, call);
     if (status_is_about_capture(status) && status != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED && !role_gets(role))

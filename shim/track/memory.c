@@ -66,7 +66,7 @@ static void book(struct account *account, int64_t bytes)
 static void drop(struct entry *entry)
 {
     book(&region->accounts[entry->memory.account], -entry->memory.bytes);
-    ledger_remove(entry);
+    ledger_remove(region, entry);
 }
 
 static void remember_freed(const struct thread *thread, struct freed freed)
@@ -90,13 +90,13 @@ static void free_addresses(const struct thread *thread, struct entry *entry)
 void memory_allocate(struct thread *thread, enum entry_kind kind, uint64_t key, int64_t bytes, int place)
 {
     /* An address that is handed out again was freed behind our back, as a graph or a released context does. */
-    struct entry *entry = ledger_find(kind, key);
+    struct entry *entry = ledger_find(region, kind, key);
 
     if (entry)
         drop(entry);
 
     struct account *account = find_account(owner_of_allocation(thread), place);
-    if (!account || !(entry = ledger_enter(kind, key)))
+    if (!account || !(entry = ledger_enter(region, kind, key)))
         return;
     entry->memory.bytes = bytes;
     entry->memory.context = kind == ENTRY_MEMORY ? thread->context : 0;
@@ -109,7 +109,7 @@ void memory_allocate(struct thread *thread, enum entry_kind kind, uint64_t key, 
 
 void memory_free(const struct thread *thread, uint64_t address)
 {
-    struct entry *entry = ledger_find(ENTRY_MEMORY, address);
+    struct entry *entry = ledger_find(region, ENTRY_MEMORY, address);
 
     if (entry)
         free_addresses(thread, entry);
@@ -121,8 +121,8 @@ void memory_take_back(uint64_t address, uint64_t epoch)
          freed++) {
         struct entry *entry;
 
-        if (freed->address != address || freed->freed_epoch <= epoch || ledger_find(ENTRY_MEMORY, address) ||
-            !(entry = ledger_enter(ENTRY_MEMORY, address)))
+        if (freed->address != address || freed->freed_epoch <= epoch || ledger_find(region, ENTRY_MEMORY, address) ||
+            !(entry = ledger_enter(region, ENTRY_MEMORY, address)))
             continue;
         entry->memory =
             (__typeof__(entry->memory)){freed->bytes, freed->context, freed->allocated_epoch, freed->account, 1};
@@ -146,7 +146,7 @@ bool memory_was_freed_since(uint64_t address, uint64_t epoch)
 
 void memory_release(uint64_t physical)
 {
-    struct entry *entry = ledger_find(ENTRY_PHYSICAL, physical);
+    struct entry *entry = ledger_find(region, ENTRY_PHYSICAL, physical);
 
     if (entry && --entry->memory.references == 0)
         drop(entry);
@@ -154,8 +154,8 @@ void memory_release(uint64_t physical)
 
 void memory_map(uint64_t address, int64_t bytes, uint64_t physical)
 {
-    struct entry *backing = ledger_find(ENTRY_PHYSICAL, physical);
-    struct entry *mapping = ledger_enter(ENTRY_MAPPING, address);
+    struct entry *backing = ledger_find(region, ENTRY_PHYSICAL, physical);
+    struct entry *mapping = ledger_enter(region, ENTRY_MAPPING, address);
 
     if (!mapping)
         return;
@@ -171,20 +171,20 @@ void memory_unmap(const struct thread *thread, uint64_t address, int64_t bytes)
 {
     uint64_t end = address + (uint64_t)bytes;
 
-    for (struct entry *mapping; address < end && (mapping = ledger_find(ENTRY_MAPPING, address));) {
+    for (struct entry *mapping; address < end && (mapping = ledger_find(region, ENTRY_MAPPING, address));) {
         remember_freed(thread, (struct freed){.address = address,
                                               .bytes = mapping->mapping.bytes,
                                               .allocated_epoch = mapping->mapping.epoch,
                                               .place = NO_DEVICE});
         address += (uint64_t)mapping->mapping.bytes;
         memory_release(mapping->mapping.physical);
-        ledger_remove(mapping);
+        ledger_remove(region, mapping);
     }
 }
 
 void memory_free_context(const struct thread *thread, uint64_t context)
 {
-    LEDGER_EACH (entry) {
+    LEDGER_EACH (entry, region) {
         if (entry->kind == ENTRY_MEMORY && entry->memory.context == context)
             free_addresses(thread, entry);
     }
@@ -192,7 +192,7 @@ void memory_free_context(const struct thread *thread, uint64_t context)
 
 void memory_free_device(const struct thread *thread, int device)
 {
-    LEDGER_EACH (entry) {
+    LEDGER_EACH (entry, region) {
         if (entry->kind == ENTRY_MEMORY && region->accounts[entry->memory.account].place == device)
             free_addresses(thread, entry);
     }

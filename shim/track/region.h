@@ -11,7 +11,7 @@ void region_after_fork(void);
 
 /* Guards the ledgers and the names. A thread's own record needs no lock. If this is false, leave them alone and don't
  * unlock. Once a wait has run out it stays false, since a ledger that has missed a change could show a wrong cause. */
-bool region_lock(void);
+__attribute__((warn_unused_result)) bool region_lock(void);
 void region_unlock(void);
 
 /* Keeps a copy of `text`, under the lock. The result is 0, the empty name, when there is no room. */

@@ -142,18 +142,10 @@ void work_finish_device(int device, uint64_t epoch)
 
 void work_finish_stream(uint64_t stream, uint64_t epoch)
 {
-    struct entry *entry = ledger_enter(ENTRY_STREAM, stream);
+    struct entry *entry = ledger_enter(region, ENTRY_STREAM, stream);
 
     if (entry && epoch > entry->stream.synchronised_epoch)
         entry->stream.synchronised_epoch = epoch;
-}
-
-bool work_is_finished(const struct launch *launch)
-{
-    const struct entry *stream = ledger_find(ENTRY_STREAM, launch->stream);
-
-    return (launch->device >= 0 && launch->epoch < region->synchronised_epoch[launch->device]) ||
-           (stream && launch->epoch < stream->stream.synchronised_epoch);
 }
 
 void work_begin_capture(const struct thread *thread, uint64_t stream, int mode)

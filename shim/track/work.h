@@ -21,7 +21,6 @@ void work_break_capture(const struct thread *thread);
 /* Launches from before `epoch` have finished. */
 void work_finish_device(int device, uint64_t epoch);
 void work_finish_stream(uint64_t stream, uint64_t epoch);
-bool work_is_finished(const struct launch *launch);
 
 void work_begin_capture(const struct thread *thread, uint64_t stream, int mode);
 void work_end_capture(uint64_t stream);

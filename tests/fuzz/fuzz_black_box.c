@@ -7,8 +7,8 @@
 
 /* The region says where its log is, and the fuzzer must make no files there. */
 #define log_file_adopt(...) (void)0
-#define log_file_write_anywhere(log, line) require_loggable(cJSON_Parse(line))
-#include "run/autopsy.c" // NOLINT(bugprone-suspicious-include)
+#define log_file_write_anywhere(log, line) (require_loggable(cJSON_Parse(line)), true)
+#include "run/post_mortem.c" // NOLINT(bugprone-suspicious-include)
 
 enum {
     LINE = 64,

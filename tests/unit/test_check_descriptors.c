@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "checker/check.h"
+#include "region/describe.h"
 #include "track/descriptors.h"
 
 #include <string.h>
@@ -149,7 +150,10 @@ static void a_matmul_comes_back_from_its_json(void **state)
 
     struct request request = matmul_of(DESCRIPTION, LAYOUT);
     cJSON *call = cJSON_CreateObject();
-    json_add(call, "matmul", describe_matmul(&request.matmul));
+
+    struct matmul_info matmul;
+    describe_matmul(&matmul, &request.matmul);
+    json_add(call, "matmul", cJSON_Parse(matmul_info_to_text(&matmul)));
     assert_false(request_from_json(&parsed, cJSON_Parse(json_finish(call))));
     assert_int_equal(parsed.matmul.product.compute_type, CUBLAS_COMPUTE_32F);
     assert_memory_equal(parsed.matmul.layouts, request.matmul.layouts, sizeof parsed.matmul.layouts);

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "region/lookup.h"
 #include "track/history.h"
 #include "track/ledger.h"
 #include "track/loads.h"
@@ -45,12 +46,12 @@ static void a_full_ledger_says_so_and_loses_nothing(void **state)
 {
     (void)state;
     for (uint64_t key = 0; key < MOST_ENTRIES; key++)
-        assert_non_null(ledger_enter(ENTRY_STREAM, key));
+        assert_non_null(ledger_enter(region, ENTRY_STREAM, key));
     assert_false(region->incomplete);
-    assert_null(ledger_enter(ENTRY_STREAM, MOST_ENTRIES));
+    assert_null(ledger_enter(region, ENTRY_STREAM, MOST_ENTRIES));
     assert_true(region->incomplete);
-    assert_non_null(ledger_find(ENTRY_STREAM, 0));
-    assert_null(ledger_find(ENTRY_HANDLE, 0));
+    assert_non_null(ledger_find(region, ENTRY_STREAM, 0));
+    assert_null(ledger_find(region, ENTRY_HANDLE, 0));
 }
 
 static void physical_memory_lives_until_it_is_released_and_unmapped(void **state)
@@ -100,12 +101,12 @@ static void a_wait_finishes_only_what_came_before_it_on_its_stream(void **state)
 
     (void)state;
     work_finish_stream(16, 5);
-    assert_true(work_is_finished(&before));
-    assert_false(work_is_finished(&during));
+    assert_true(launch_is_finished(region, &before));
+    assert_false(launch_is_finished(region, &during));
     work_finish_device(1, 5);
-    assert_false(work_is_finished(&elsewhere));
+    assert_false(launch_is_finished(region, &elsewhere));
     work_finish_device(0, 5);
-    assert_true(work_is_finished(&elsewhere));
+    assert_true(launch_is_finished(region, &elsewhere));
 }
 
 static void the_loader_is_understood_in_each_of_its_wordings(void **state)

@@ -3,9 +3,9 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "capture/kernels.h"
-#include "capture/operands.h"
-#include "capture/particulars.h"
+#include "capture/own_region.h"
+#include "region/describe.h"
+#include "region/snapshot.h"
 #include "track/error_text.h"
 #include "track/history.h"
 #include "track/ledger.h"
@@ -42,7 +42,7 @@ static int fresh_region(void **state)
         char name[16];
 
         snprintf(name, sizeof name, "%d", kernel);
-        ledger_enter(ENTRY_KERNEL, kernel)->kernel.name = region_keep_name(name, sizeof name);
+        ledger_enter(region, ENTRY_KERNEL, kernel)->kernel.name = region_keep_name(name, sizeof name);
     }
     return 0;
 }
@@ -74,9 +74,9 @@ static struct thread *another_record(void)
     return history_join();
 }
 
-static int kernel_in(const cJSON *described)
+static int kernel_in(const struct launched_kernel *described)
 {
-    return (int)strtol(json_get_text(described, "name"), NULL, 10);
+    return (int)strtol(described->name, NULL, 10);
 }
 
 static void assert_listed(const char *expected, bool more)
@@ -85,11 +85,12 @@ static void assert_listed(const char *expected, bool more)
 
     arena_open();
 
-    const cJSON *kernels = describe_unfinished_kernels(NO_DEVICE);
-    JSON_EACH (kernel, json_get(kernels, "launched"))
-        names = text_join(names, " ", json_get_text(kernel, "name"));
+    struct unfinished_kernels kernels;
+    describe_unfinished_kernels(&kernels, OWN_REGION, NO_DEVICE);
+    EACH (kernel, kernels.launched)
+        names = text_join(names, " ", kernel->name);
     assert_true(text_matches(names, expected));
-    assert_int_equal(json_get_flag(kernels, "more"), more);
+    assert_int_equal(kernels.more, more);
     arena_close();
 }
 
@@ -150,11 +151,12 @@ static void operations_are_in_the_order_of_launch_under_the_threads_that_made_th
         transform(threads[i % 2], i + 1);
     }
     arena_open();
-    JSON_EACH (suspect, json_get(describe_operations(NO_DEVICE), "suspects")) {
-        const cJSON *call = json_get(suspect, "call");
 
-        assert_int_equal(json_get_integer(json_get(call, "args"), "plan"), ++plan);
-        assert_int_equal(json_get_integer(call, "thread"), plan);
+    struct unfinished_operations operations;
+    describe_operations(&operations, OWN_REGION, NO_DEVICE);
+    EACH (suspect, operations.suspects) {
+        assert_int_equal(argument_named(&suspect->call.arguments, "plan").integer, ++plan);
+        assert_int_equal(suspect->call.thread, plan);
     }
     arena_close();
     assert_int_equal(plan, 4);
@@ -202,8 +204,11 @@ static void *keep_launching(void *unused)
 
 static void look_at_launches(int *whole, int *torn)
 {
-    JSON_EACH (kernel, json_get(describe_unfinished_kernels(NO_DEVICE), "launched"))
-        ++*(text_equal(json_get_text(kernel, "launched_by"), api_name(kernel_in(kernel))) ? whole : torn);
+    struct unfinished_kernels kernels;
+
+    describe_unfinished_kernels(&kernels, OWN_REGION, NO_DEVICE);
+    EACH (kernel, kernels.launched)
+        ++*(text_equal(kernel->launched_by, api_name(kernel_in(kernel))) ? whole : torn);
 }
 
 static void a_report_sees_whole_launches_while_threads_launch(void **state)
@@ -220,7 +225,7 @@ static void *keep_logging(void *unused)
 
     do {
         memset(line, 'a' + (count = (count + 1) % KERNELS), sizeof line);
-        words_hear_driver_log(line, sizeof line);
+        error_text_add_driver_log(line, sizeof line);
     } while (!stop);
     return unused;
 }
@@ -231,11 +236,11 @@ static void look_at_driver_log(int *whole, int *torn)
     static const struct thread nobody;
     const struct call call = {.function = 1,
                               .meaning = {.operands = {NO_OPERAND, NO_OPERAND, NO_OPERAND}, .handle = NO_OPERAND}};
-    cJSON *facts = cJSON_CreateObject();
+    struct snapshot snapshot;
 
-    describe_particulars(facts, &nobody, &call, false);
-    JSON_EACH (line, json_get(facts, "driver_log"))
-        ++*(strspn(line->valuestring, (char[]){line->valuestring[0], '\0'}) == LONGEST_NAME - 1 ? whole : torn);
+    snapshot_add_call_details(snapshot_init(&snapshot), OWN_REGION, &nobody, &call, false);
+    EACH (line, snapshot.driver_log)
+        ++*(strspn(*line, (char[]){**line, '\0'}) == LONGEST_NAME - 1 ? whole : torn);
 }
 
 static void a_report_sees_whole_lines_while_the_driver_logs(void **state)
@@ -264,8 +269,8 @@ static void a_report_gives_no_hole_of_the_region_memory(void **state)
     size_t before = resident_pages();
     arena_open();
     history_copy(*state, calls, CALL_RING);
-    describe_unfinished_kernels(NO_DEVICE);
-    describe_operations(NO_DEVICE);
+    describe_unfinished_kernels(&(struct unfinished_kernels){0}, OWN_REGION, NO_DEVICE);
+    describe_operations(&(struct unfinished_operations){0}, OWN_REGION, NO_DEVICE);
     memory_was_freed_since(1, 1);
     memory_take_back(1, 1);
     arena_close();
@@ -284,6 +289,5 @@ int main(void)
         cmocka_unit_test_setup(a_report_gives_no_hole_of_the_region_memory, fresh_region),
     };
 
-    json_start();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
