@@ -27,9 +27,9 @@ def attempt(case, folder):
     return True
 
 
-def attempt_all(cases, out):
+def attempt_all(cases, out, at_once=AT_ONCE):
     """`cases` has them by name, which is also that of a case's folder in `out`. Returns the exit status."""
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with ThreadPoolExecutor(at_once) as pool:
         results = list(pool.map(attempt, cases.values(), [out / name for name in cases]))
     print(f"{sum(results)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1

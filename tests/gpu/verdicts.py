@@ -1,4 +1,4 @@
-"""Whether a case's runs show what cases.tsv expects. Each function returns what is wrong, or None."""
+"""Whether a case's runs show what its table expects. Each function returns what is wrong, or None."""
 
 import json
 import math
@@ -6,8 +6,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from tables import Case
+
 HEADLINE = re.compile(r"^cudiag: (?:error|warning)\[([a-z-]+)\]", re.MULTILINE)
 MESSAGE = re.compile(r"^cudiag:.*(?:\n +\S.*)*", re.MULTILINE)
+ORIGIN = re.compile(r"^  origin .*(?:\n {3,}\S.*){0,5}", re.MULTILINE)
 RESULT = re.compile(r"^result (\S+) (\S+) (\S+)$", re.MULTILINE)
 
 
@@ -24,24 +27,46 @@ def logged_causes(folder: Path) -> set[str]:
     return {record["causes"][0]["id"] for record in map(json.loads, lines) if record["type"] == "failure"}
 
 
-def judge_failing(case: dict[str, str], outcome: Outcome) -> str | None:
+def judge_ending(case: Case, outcome: Outcome) -> str | None:
+    if outcome.status not in case.exit_statuses():
+        return f"the program no longer ends in its own way (exit {outcome.status})"
+    if case.symptom != "-" and not re.search(case.symptom, MESSAGE.sub("", outcome.output)):
+        return f"the program no longer ends in its own way (its output lacks /{case.symptom}/)"
+    return None
+
+
+def judge_causes(case: Case, outcome: Outcome) -> str | None:
     said = HEADLINE.findall(outcome.output)
+    required, *optional = case.cause.split("|")
+    if required == "*":
+        required = said[0] if said and said[0] != "unknown" else "a known cause"
+    if required not in said or set(said) - {required, *optional}:
+        return f"expected {required}, got {', '.join(said) or 'nothing'}"
+    return None if required in logged_causes(outcome.folder) else "printed, but not in the log"
+
+
+def judge_patterns(patterns: list[tuple[str, bool]], text: str, part: str) -> str | None:
+    for pattern, is_wanted in patterns:
+        if bool(re.search(pattern, " ".join(text.split()))) != is_wanted:
+            return f"right cause, but {'nothing' if is_wanted else 'something'} matches /{pattern}/ in the {part}"
+    return None
+
+
+def judge_failing(case: Case, outcome: Outcome) -> str | None:
     # The cause's id and the case's folder are taken out, so that a mention can't be found in either.
-    ours = HEADLINE.sub("", "\n".join(MESSAGE.findall(outcome.output))).replace(str(outcome.folder), "")
-    if outcome.status not in (0, 1) or not re.search(case["symptom"], MESSAGE.sub("", outcome.output)):
-        return f"the program no longer fails in its own way (exit {outcome.status})"
-    if set(said) != {case["cause"]}:
-        return f"expected {case['cause']}, got {', '.join(said) or 'nothing'}"
-    if not re.search(case["mention"], " ".join(ours.split())):
-        return f"right cause, but nothing matches /{case['mention']}/"
-    return None if case["cause"] in logged_causes(outcome.folder) else "printed, but not in the log"
+    messages = HEADLINE.sub("", "\n".join(MESSAGE.findall(outcome.output))).replace(str(outcome.folder), "")
+    return (
+        judge_ending(case, outcome)
+        or judge_causes(case, outcome)
+        or judge_patterns(case.origins(), "\n".join(ORIGIN.findall(messages)), "origin")
+        or judge_patterns(case.mentions(), messages, "message")
+    )
 
 
-def judge_silent(case: dict[str, str], outcome: Outcome) -> str | None:
+def judge_silent(case: Case, outcome: Outcome) -> str | None:
     if "cudiag:" in outcome.output or any(outcome.folder.glob("cudiag-*")):
         return f"false alarm: {', '.join(HEADLINE.findall(outcome.output)) or 'a log or a stray line'}"
-    ends_as_it_should = outcome.status == 0 if case["symptom"] == "-" else re.search(case["symptom"], outcome.output)
-    return None if ends_as_it_should else f"nothing is wrong with its CUDA, but it exited with {outcome.status}"
+    return judge_ending(case, outcome)
 
 
 def judge_results(bare: Outcome, other: Outcome) -> str | None:
@@ -54,12 +79,12 @@ def judge_results(bare: Outcome, other: Outcome) -> str | None:
     return None
 
 
-def judge(case: dict[str, str], outcomes: dict[str, Outcome]) -> str | None:
+def judge(case: Case, outcomes: dict[str, Outcome]) -> str | None:
     """`outcomes` has one run, or for a healthy program one for each way of running it, the bare one first."""
     for way, outcome in outcomes.items():
         if outcome.status is None:
             problem = "ran out of time"
-        elif case["cause"] != "-":
+        elif case.cause != "-":
             problem = judge_failing(case, outcome)
         else:
             problem = judge_silent(case, outcome)
