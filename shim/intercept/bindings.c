@@ -4,7 +4,7 @@
 #include "checker/check.h"
 #include "cuda/libraries.h"
 #include "intercept/call.h"
-#include "intercept/quick.h"
+#include "intercept/fast_path.h"
 #include "region/describe.h"
 #include "support/lock.h"
 #include "support/settings.h"
@@ -90,15 +90,15 @@ static bool is_traced(enum function function)
     return text_matches(api_name(function), settings()->trace) || text_matches(unversioned, settings()->trace);
 }
 
-static enum sequel sequel_of(const struct binding *binding)
+static enum follow_up follow_up_of(const struct binding *binding)
 {
     enum role role = binding->meaning.role;
 
     if (binding->has_outcome || binding->owes_fault || (binding->has_operands && role_teaches(role)))
-        return SEQUEL_FULL;
+        return FOLLOW_FULLY;
     if (role_teaches(role))
-        return role_launches(role) ? SEQUEL_LAUNCH : SEQUEL_LESSON;
-    return binding->has_operands ? SEQUEL_OPERATION : SEQUEL_NONE;
+        return role_launches(role) ? FOLLOW_LAUNCH : FOLLOW_LEDGER;
+    return binding->has_operands ? FOLLOW_OPERATION : FOLLOW_NOTHING;
 }
 
 static void prepare(struct binding *binding)
@@ -128,10 +128,10 @@ static void prepare(struct binding *binding)
     binding->owes_fault = settings()->pinpoint && library == LIBRARY_DRIVER && role_vouches_for_work(meaning.role);
     binding->traced = is_traced(function);
     binding->has_prelude = call_needs_prelude(binding);
-    binding->sequel = sequel_of(binding);
+    binding->follow_up = follow_up_of(binding);
     binding->prepared = true;
     if (!lazy && known && meaning.role != ROLE_RECALLS && !binding->has_prelude && !binding->traced)
-        binding->entry = quick_way(binding, &signature);
+        binding->entry = fast_path_for(binding, &signature);
 }
 
 void binding_prepare(struct binding *binding)

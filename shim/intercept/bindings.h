@@ -5,16 +5,16 @@
 #include "intercept/thunk.h"
 #include "track/objects.h"
 
-enum sequel {
-    SEQUEL_NONE,
-    SEQUEL_OPERATION, /* it is kept, if it has launched something */
-    SEQUEL_LAUNCH,
-    SEQUEL_LESSON, /* for another ledger */
-    SEQUEL_FULL
+enum follow_up {
+    FOLLOW_NOTHING,
+    FOLLOW_OPERATION, /* it is kept, if it has launched something */
+    FOLLOW_LAUNCH,
+    FOLLOW_LEDGER, /* for another ledger */
+    FOLLOW_FULLY
 };
 
 struct binding {
-    const void *_Atomic entry; /* where its stub jumps: the thunk, a quick way, or its target */
+    const void *_Atomic entry; /* where its stub jumps: the thunk, a fast path, or its target */
     void *_Atomic target;
     void **slot; /* the JUMP_SLOT that it serves, or NULL if it serves everyone who has the function's address */
     struct object *library;
@@ -34,8 +34,8 @@ struct binding {
     bool has_status;
     bool returns_floats;
     bool traced;
-    bool has_prelude; /* there is more to do before a call than to record it */
-    uint8_t sequel;   /* and after one that succeeds */
+    bool has_prelude;  /* there is more to do before a call than to record it */
+    uint8_t follow_up; /* and after one that succeeds */
     bool has_operands;
     bool has_outcome; /* a solver's `info` */
     bool owes_fault;  /* under CUDIAG_PINPOINT, which the driver may keep quiet about */

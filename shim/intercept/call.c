@@ -11,6 +11,7 @@
 #include "intercept/inspect.h"
 #include "intercept/life.h"
 #include "policy/classify.h"
+#include "policy/faults.h"
 #include "policy/policy.h"
 #include "support/settings.h"
 #include "tracing/trace.h"
@@ -84,7 +85,7 @@ static void fill_call(struct call *call, const struct binding *binding, const st
         call->words[REGISTER_WORDS + i] = frame->stack_words[i];
 }
 
-/* Where a quick way would have its frame, so that a call left by longjmp is noticed whichever way the next one takes.
+/* Where a fast path would have its frame, so that a call left by longjmp is noticed whichever way the next one takes.
  */
 static uint64_t height_of(const struct frame *frame)
 {
@@ -127,7 +128,7 @@ static void prepare(const struct binding *binding, struct thread *thread, struct
     if (call->meaning.role == ROLE_SETS_CORE_DUMP)
         UNOBSERVED(pinpoint_disarm());
     if (call->meaning.role == ROLE_CREATES_HANDLE)
-        GUARDED(tell_if_library_is_too_old(thread, call));
+        GUARDED(policy_check_library_age(thread, call));
     if (binding->traced && region->trace_used &&
         (call->meaning.role == ROLE_WAITS_FOR_DEVICE || call->meaning.role == ROLE_WAITS_FOR_STREAM))
         GUARDED(trace_flush());
@@ -219,11 +220,11 @@ static void succeed(struct thread *thread, struct call *call)
     else if (role_teaches(call->meaning.role) && !learn_quickly(thread, call))
         UNOBSERVED(learn_success(thread, call));
     if (call->meaning.role == ROLE_RESETS_DEVICE || call->meaning.role == ROLE_DESTROYS_CONTEXT)
-        UNOBSERVED(tell_context_destroyed(thread, call));
+        UNOBSERVED(faults_forget(thread, call));
     if (starts_driver)
-        GUARDED(tell_driver_started(thread, call));
+        GUARDED(notice_driver_start(thread, call));
     if (thread->copy_back.arrived)
-        GUARDED(tell_copied_outcome(thread));
+        GUARDED(policy_copied_outcome(thread));
 }
 
 static void fail(struct thread *thread, struct call *call)
@@ -235,7 +236,7 @@ static void fail(struct thread *thread, struct call *call)
         return;
     }
     if (!is_routine(thread, call))
-        GUARDED(tell_failed_call(thread, call));
+        GUARDED(policy_failed_call(thread, call));
     if (call->meaning.library == LIBRARY_RUNTIME)
         thread->last_runtime_status = call_status(call);
 }

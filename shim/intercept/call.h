@@ -1,4 +1,4 @@
-/* What happens around each intercepted call. The thunk does all of it; quick.c does the common part itself. */
+/* What happens around each intercepted call. The thunk does all of it; fast_path.c does the common part itself. */
 #pragma once
 
 #include "intercept/bindings.h"

@@ -4,12 +4,12 @@
 #include "base/text.h"
 #include "cuda/libraries.h"
 #include "intercept/bindings.h"
-#include "intercept/family.h"
 #include "intercept/life.h"
 #include "intercept/loader.h"
 #include "intercept/mlockall.h"
 #include "intercept/patch.h"
 #include "intercept/scan.h"
+#include "intercept/signals_and_waits.h"
 #include "intercept/start.h"
 #include "support/settings.h"
 #include "support/unloading.h"
@@ -102,11 +102,11 @@ static long on_dlsym(struct frame *frame)
 static long on_dlerror(struct frame *frame)
 {
     int error_number = 0;
-    const char *words = loader_error_for_program(&error_number);
+    const char *error = loader_error_for_program(&error_number);
 
     if (error_number)
         errno = error_number;
-    return finish(frame, words);
+    return finish(frame, error);
 }
 
 static long on_dlclose(struct frame *frame)

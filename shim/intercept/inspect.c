@@ -13,17 +13,17 @@ enum {
     DEVICE_BLOCK = 2 * MIB /* the driver maps device memory in whole, aligned blocks */
 };
 
-enum doubt {
-    NO_DOUBT,
+enum suspicion {
+    NO_SUSPICION,
     WRONG_SIDE,
     TOO_LONG,
     OTHER_DEVICE,
     BROKEN_CONSTRAINT,
-    DOUBT_COUNT = BROKEN_CONSTRAINT + UNSUPPORTED_TYPES + 1
+    SUSPICION_COUNT = BROKEN_CONSTRAINT + UNSUPPORTED_TYPES + 1
 };
 
 struct inspection {
-    uint64_t doubts; /* 0, or a number that is the same for doubts of the same kind */
+    uint64_t suspicions; /* 0, or a number that is the same for suspicions of the same kind */
     int count;
     struct operand operands[MOST_CHECKED_OPERANDS];
 };
@@ -48,7 +48,7 @@ static bool is_on_this_stack(uint64_t address)
 }
 
 /* The driver is quicker than our ledger, and knows of more. What it does not vouch for goes to the rules. */
-static enum doubt ask_about(struct thread *thread, const struct operand *operand)
+static enum suspicion ask_about(struct thread *thread, const struct operand *operand)
 {
     static const int attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
@@ -64,25 +64,25 @@ static enum doubt ask_about(struct thread *thread, const struct operand *operand
     if (!query ||
         query(COUNT(attributes), attributes, (void *[]){&type, &is_managed, &range.device, &range.start, &range.size},
               operand->address) != CUDA_SUCCESS)
-        return NO_DOUBT;
+        return NO_SUSPICION;
 
     bool on_device = type == MEMORY_TYPE_DEVICE && !is_managed;
     if (operand->side == SIDE_HOST)
-        return on_device ? WRONG_SIDE : NO_DOUBT;
+        return on_device ? WRONG_SIDE : NO_SUSPICION;
     if (type == 0)
         return WRONG_SIDE;
     thread->vouched[thread->vouched_count++ % VOUCHED_RING] = range;
     if (operand->address + (uint64_t)operand->bytes > range.start + range.size)
         return TOO_LONG;
     return on_device && range.device != device && device != NO_DEVICE && !region->reaches_peers[device] ? OTHER_DEVICE
-                                                                                                        : NO_DOUBT;
+                                                                                                        : NO_SUSPICION;
 }
 
-static enum doubt doubt_about(struct thread *thread, const struct operand *operand)
+static enum suspicion suspicion_about(struct thread *thread, const struct operand *operand)
 {
     if (operand->bytes <= 0 || operand->side == SIDE_EITHER ||
         (operand->side == SIDE_HOST ? is_on_this_stack(operand->address) : is_vouched_for(thread, operand)))
-        return NO_DOUBT;
+        return NO_SUSPICION;
     return ask_about(thread, operand);
 }
 
@@ -91,7 +91,7 @@ static void inspect(struct inspection *inspection, struct thread *thread, const 
     struct request request;
     struct objection objection;
 
-    inspection->doubts = NO_DOUBT;
+    inspection->suspicions = NO_SUSPICION;
     inspection->count = 0;
     if (is_trial(call))
         return;
@@ -99,12 +99,13 @@ static void inspect(struct inspection *inspection, struct thread *thread, const 
     request_of_call(&request, OWN_REGION, call, NULL);
     request.architecture = device_architecture(thread->device);
     if (check_constraints(&request, &objection))
-        inspection->doubts = BROKEN_CONSTRAINT + objection.kind;
-    if (inspection->doubts || !thread->context_known)
+        inspection->suspicions = BROKEN_CONSTRAINT + objection.kind;
+    if (inspection->suspicions || !thread->context_known)
         return;
     inspection->count = check_operands(&request, inspection->operands);
     for (int i = 0; i < inspection->count; i++)
-        inspection->doubts = inspection->doubts * DOUBT_COUNT + doubt_about(thread, &inspection->operands[i]);
+        inspection->suspicions =
+            inspection->suspicions * SUSPICION_COUNT + suspicion_about(thread, &inspection->operands[i]);
 }
 
 bool inspect_quickly(struct thread *thread, const struct call *call)
@@ -116,7 +117,7 @@ bool inspect_quickly(struct thread *thread, const struct call *call)
         if (inspection.operands[i].use == USE_SOLVER_INPUT)
             return true;
     }
-    return inspection.doubts;
+    return inspection.suspicions;
 }
 
 void inspect_closely(struct thread *thread, const struct call *call)
@@ -125,12 +126,12 @@ void inspect_closely(struct thread *thread, const struct call *call)
     struct bad_number_info bad_number = {0};
 
     inspect(&inspection, thread, call);
-    for (int i = 0; i < inspection.count && !inspection.doubts && !bad_number.present; i++) {
+    for (int i = 0; i < inspection.count && !inspection.suspicions && !bad_number.present; i++) {
         if (inspection.operands[i].use == USE_SOLVER_INPUT)
             find_bad_number(&bad_number, call, &inspection.operands[i]);
     }
-    if (inspection.doubts || bad_number.present)
-        tell_doubts(thread, call, inspection.doubts, bad_number.present ? &bad_number : NULL);
+    if (inspection.suspicions || bad_number.present)
+        policy_failed_check(thread, call, inspection.suspicions, bad_number.present ? &bad_number : NULL);
 }
 
 void inspect_outcome(struct thread *thread, const struct call *call)
@@ -139,5 +140,5 @@ void inspect_outcome(struct thread *thread, const struct call *call)
     struct bad_info bad;
 
     if (outcome_of(call, &outcome) && fetch_outcome(call, &outcome, &bad))
-        tell_bad_info(thread, &bad, IMMEDIATE);
+        policy_bad_info(thread, &bad, IMMEDIATE);
 }

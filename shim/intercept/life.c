@@ -1,11 +1,19 @@
 #include "intercept/life.h"
 
+#include "base/text.h"
+#include "capture/machine.h"
+#include "capture/pinpoint.h"
 #include "capture/python.h"
 #include "intercept/guard.h"
 #include "intercept/start.h"
+#include "output/stderr.h"
+#include "policy/ending.h"
 #include "policy/policy.h"
+#include "policy/workers.h"
+#include "support/settings.h"
 #include "tracing/trace.h"
 #include "track/clock.h"
+#include "track/history.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -37,11 +45,11 @@ void notice_end(struct ending ending)
     if (!has_own_record())
         return;
     if (in_shim || !has_room_on_stack())
-        tell_end_briefly(ending);
+        report_end_briefly(ending);
     else if (ending.orderly)
-        GUARDED(tell_end(ending));
+        GUARDED(report_end(ending));
     else
-        GUARDED_AT_END(ending.signal != 0, tell_end(ending));
+        GUARDED_AT_END(ending.signal != 0, report_end(ending));
 }
 
 /* A handler that passes a crash on does so with its signal blocked. Any other that is blocked may be meant for sigwait.
@@ -86,6 +94,14 @@ static void at_exit(int status, void *unused)
     notice_end((struct ending){.status = status & 0xff, .orderly = true});
 }
 
+static void print_complaints(void)
+{
+    const char *rest = settings()->complaints;
+
+    for (const char *line; (line = text_split(&rest, '\n')) && *line;)
+        stderr_print(text_format("cudiag: %s\n", text_printable(line)));
+}
+
 void notice_cuda(void)
 {
     if (noticed || atomic_exchange(&noticed, true))
@@ -95,11 +111,26 @@ void notice_cuda(void)
     on_exit(at_exit, NULL);
     clock_start();
     python_prepare();
-    tell_complaints();
+    print_complaints();
     guard_leave(guard);
 }
 
 bool has_noticed_cuda(void)
 {
     return noticed;
+}
+
+/* cublasCreate may be the program's first call, and then the GPU is known only from here on. */
+void notice_driver_start(struct thread *thread, const struct call *call)
+{
+    capture_driver_start(open_call(thread, 0)->return_address);
+    remember_driver_variables();
+    devices_remember();
+    capture_for_post_mortem();
+    pinpoint_arm();
+    workers_prepare();
+    for (int depth = 0; depth < call->depth; depth++) {
+        if (open_call(thread, depth)->meaning.role == ROLE_CREATES_HANDLE)
+            policy_check_library_age(thread, open_call(thread, depth));
+    }
 }

@@ -7,6 +7,9 @@
 void notice_cuda(void);
 bool has_noticed_cuda(void);
 
+/* The program has started the driver, in this call. This needs the guard. */
+void notice_driver_start(struct thread *thread, const struct call *call);
+
 /* These may be called in a signal's handler, or in the child of a vfork. */
 void notice_end(struct ending ending);
 void notice_own_signal(int signal);

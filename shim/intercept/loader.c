@@ -67,7 +67,7 @@ void loader_note(const char *name, int flags, bool is_lookup, uint64_t caller)
     text_copy(notes->load.name, sizeof notes->load.name, name);
 }
 
-static void fail_load(struct load *load, const char *words)
+static void fail_load(struct load *load, const char *error)
 {
     notice_cuda();
 
@@ -75,9 +75,9 @@ static void fail_load(struct load *load, const char *words)
     struct thread *thread = history_join();
     if (thread) {
         load->thread = thread->id;
-        text_copy(load->error, sizeof load->error, words);
+        text_copy(load->error, sizeof load->error, error);
         loads_add(load);
-        tell_failed_load(thread, load);
+        policy_failed_load(thread, load);
     }
     guard_leave(guard);
 }
@@ -94,18 +94,18 @@ void loader_settle(void)
 
     int program_errno = errno;
     errno = 0;
-    const char *words = dlerror();
+    const char *error = dlerror();
     bool pending = notes->pending;
 
     notes->pending = false;
-    if (words) {
+    if (error) {
         notes->unread = notes->errors[notes->last_given == notes->errors[0]];
         notes->unread_errno = errno;
-        text_copy(notes->unread, sizeof notes->errors[0], words);
+        text_copy(notes->unread, sizeof notes->errors[0], error);
     }
-    if (pending && words && (notes->load.is_lookup || load_concerns_cuda(notes->load.name, notes->unread)))
+    if (pending && error && (notes->load.is_lookup || load_concerns_cuda(notes->load.name, notes->unread)))
         fail_load(&notes->load, notes->unread);
-    if (pending && !words) {
+    if (pending && !error) {
         scan_after_dlopen(notes->load.name);
         loads_supersede(notes->load.name);
     }
@@ -155,12 +155,12 @@ char *loader_error_for_program(int *error_number)
         return dlerror();
     loader_settle();
 
-    char *words = notes->unread;
+    char *error = notes->unread;
     notes->unread = NULL;
-    if (words)
-        notes->last_given = words;
-    *error_number = words ? notes->unread_errno : 0;
-    return words;
+    if (error)
+        notes->last_given = error;
+    *error_number = error ? notes->unread_errno : 0;
+    return error;
 }
 
 bool loader_is_binding_deep(void)

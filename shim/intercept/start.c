@@ -14,9 +14,11 @@
 #include "intercept/scan.h"
 #include "model/json.h"
 #include "output/log.h"
+#include "policy/ending.h"
 #include "policy/policy.h"
 #include "policy/publish.h"
 #include "support/settings.h"
+#include "support/unloading.h"
 #include "tracing/trace.h"
 #include "track/context.h"
 #include "track/history.h"
@@ -72,7 +74,7 @@ static int api_report(void)
     notice_cuda();
 
     struct guard guard = guard_enter();
-    bool reported = history_join() && tell_now(this_thread);
+    bool reported = history_join() && report_on_request(this_thread);
     guard_leave(guard);
     return reported;
 }
@@ -99,7 +101,7 @@ static void api_start_afresh(void)
         return;
 
     struct guard guard = guard_enter();
-    tell_afresh();
+    policy_start_afresh();
     guard_leave(guard);
 }
 
@@ -112,7 +114,7 @@ static void api_explain(char *buffer, size_t size, int whole)
         return;
 
     struct guard guard = guard_enter();
-    text_copy(buffer, size, tell_host(whole));
+    text_copy(buffer, size, report_to_host(whole));
     guard_leave(guard);
 }
 
@@ -133,7 +135,8 @@ static void after_fork_in_child(void)
         history_after_fork();
         region_after_fork();
         log_after_fork();
-        tell_after_fork();
+        unloading_after_fork();
+        policy_after_fork();
     }
     errno = program_errno;
 }

@@ -24,10 +24,10 @@ function thunk_stubs
     .cfi_endproc
     .size thunk_stubs, . - thunk_stubs
 
-/* The quick ways are written in C. Their functions take no floats, which leaves a register for the binding. */
-#define QUICK(name, stack_words) function gate_##name; .cfi_startproc; gate name; .cfi_endproc
-QUICK(quick_getter, 0)
-#include "intercept/quick.def"
+/* The fast paths are written in C. Their functions take no floats, which leaves a register for the binding. */
+#define FAST_PATH(name, stack_words) function gate_##name; .cfi_startproc; gate name; .cfi_endproc
+FAST_PATH(fast_getter, 0)
+#include "intercept/fast_path.def"
 
 /* Hazard: in a non-PIE program that takes &dlsym, that address is the program's own PLT entry, which leads back to us.
  * So we never take such an address, and reach these through our own JUMP_SLOTs. */

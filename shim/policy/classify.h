@@ -1,5 +1,5 @@
-/* Which failures speak. Healthy programs fail all the time, and no list of that stays complete, so the default is to
- * hold a failure, and tell it only if the process then fails. */
+/* What kind of failure this is. Healthy programs fail all the time, and no list of that stays complete, so the default
+ * is to defer a failure, and print it only if the process then fails. */
 #pragma once
 
 #include "track/region.h"

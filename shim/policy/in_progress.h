@@ -4,6 +4,11 @@
 
 #include "track/region.h"
 
+/* A report may wait 6 s for NVML. A thread that only repeats the failure waits less long than one that ends the
+ * process, since it may have a lock that the report needs. */
+#define WAIT_AT_END (8 * SECOND)
+#define WAIT_AT_REPEAT (2 * SECOND)
+
 struct report;
 
 /* `thread` is NULL for the report at the process's end. The result may be NULL, and goes to `report_finish`. */

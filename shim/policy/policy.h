@@ -1,44 +1,35 @@
-/* When a failure is told: at once, at a failing end, or never. Call these inside the guard. */
+/* The one place that a failure goes to, to be printed now, deferred or ignored. Call these inside the guard.
+ *
+ *   classify.c   what kind of failure it is       deferred.c   those that wait, and when they are dropped
+ *   faults.c     one fault is reported once       printed.c    what a failure adds to those before it
+ *   ending.c     the last one, at a failing end   publish.c    the record, the log and stderr */
 #pragma once
 
-#include "capture/snapshot.h"
+#include "capture/incident.h"
 #include "policy/classify.h"
 #include "track/outcomes.h"
 
 /* An outermost call has failed. */
-void tell_failed_call(struct thread *thread, const struct call *call);
-void tell_failed_load(struct thread *thread, const struct load *load);
-
-/* A context is gone, and with it any fault that it had. This needs no guard. */
-void tell_context_destroyed(const struct thread *thread, const struct call *call);
+void policy_failed_call(struct thread *thread, const struct call *call);
+void policy_failed_load(struct thread *thread, const struct load *load);
 
 /* An old cuBLAS on a new GPU compiles its kernels for minutes, in silence, so this warns before a handle is made. */
-void tell_if_library_is_too_old(struct thread *thread, const struct call *call);
-void tell_driver_started(struct thread *thread, const struct call *call);
+void policy_check_library_age(struct thread *thread, const struct call *call);
 
-/* CUDIAG_CHECK has doubts about the call in flight, of a kind that `doubts` tells from others; or it has found a bad
- * number in its input. */
-void tell_doubts(struct thread *thread, const struct call *call, uint64_t doubts,
-                 const struct bad_number_info *bad_number);
+/* CUDIAG_CHECK objects to the call in flight, or has found a bad number in its input. Objections of the same kind have
+ * the same `signature`. */
+void policy_failed_check(struct thread *thread, const struct call *call, uint64_t signature,
+                         const struct bad_number_info *bad_number);
 
 /* The first is for when the program's own copy of a solver's `info` has arrived. */
-void tell_copied_outcome(struct thread *thread);
-void tell_bad_info(struct thread *thread, const struct bad_info *bad, enum disposition disposition);
+void policy_copied_outcome(struct thread *thread);
+void policy_bad_info(struct thread *thread, const struct bad_info *bad, enum disposition disposition);
 
-void tell_end(struct ending ending);
+/* `start_afresh` of cudiag.h. */
+void policy_start_afresh(void);
+void policy_after_fork(void);
 
-/* What must be done even where there is no stack for that, or a signal has interrupted our own work. It waits for other
- * threads' reports, and needs no arena. */
-void tell_end_briefly(struct ending ending);
-
-/* Tells the held failure, or else logs the present facts. */
-bool tell_now(struct thread *thread);
-
-/* These are `explain` and `start_afresh` of cudiag.h. */
-const char *tell_host(bool whole);
-void tell_afresh(void);
-
-/* About settings that were not understood. */
-void tell_complaints(void);
-
-void tell_after_fork(void);
+/* Each is NULL if there is no memory. The second takes a microsecond, and `thread` may be another. */
+struct incident *take_incident(enum occasion occasion, enum disposition disposition, struct thread *thread,
+                               const struct call *call, const struct load *load);
+struct incident *take_briefly(struct thread *thread, const struct call *call);

@@ -13,7 +13,7 @@ enum {
 static struct {
     int count;
     struct diagnostic each[MOST_DIAGNOSTICS];
-    struct diagnostic latest; /* that was no doubt; its time is 0 if there is none */
+    struct diagnostic latest; /* that was not speculative; its time is 0 if there is none */
     int64_t last_explained_time;
     struct reminder reminder;
     bool reminds_of_error;
@@ -34,7 +34,7 @@ static bool is_same_failure(const struct diagnostic *one, const struct diagnosti
     return says_the_same(one, other) && one->function == other->function && one->place_hash == other->place_hash;
 }
 
-/* Unexplained failures are told apart by what failed; a warning leaves room for the error that it foretold. */
+/* Unexplained failures differ by what failed; a warning leaves room for the error that it foretold. */
 static bool repeats_cause(const struct diagnostic *new, const struct diagnostic *old)
 {
     if (is_unexplained(new))
@@ -64,7 +64,7 @@ static bool follows_closely(const struct diagnostic *diagnostic)
 
 bool comes_after_recovery(const struct diagnostic *diagnostic)
 {
-    return printed.latest.time && !diagnostic->is_doubt && !diagnostic->is_incidental &&
+    return printed.latest.time && !diagnostic->is_speculative && !diagnostic->is_incidental &&
            diagnostic->epoch > printed.latest.epoch && progress_since(printed.latest.epoch, NO_DEVICE);
 }
 
@@ -72,7 +72,7 @@ enum novelty novelty_now(const struct diagnostic *diagnostic)
 {
     bool may_be_consequence = printed.last_explained_time && diagnostic->time - printed.last_explained_time < AFTERMATH;
 
-    if (is_unexplained(diagnostic) && (diagnostic->is_doubt || may_be_consequence))
+    if (is_unexplained(diagnostic) && (diagnostic->is_speculative || may_be_consequence))
         return ONLY_COUNTED;
     /* The last places are kept for failures that have a cause. */
     if (printed.count >= (is_unexplained(diagnostic) ? MOST_DIAGNOSTICS / 2 : MOST_DIAGNOSTICS))
@@ -97,7 +97,7 @@ enum novelty novelty_at_end(const struct diagnostic *diagnostic)
 {
     const struct diagnostic *latest = &printed.latest;
 
-    if (diagnostic->is_doubt)
+    if (diagnostic->is_speculative)
         return is_unexplained(diagnostic) || is_in_aftermath(diagnostic) ? ONLY_COUNTED : PRINTED;
     if (!latest->time)
         return PRINTED;
@@ -115,11 +115,11 @@ static void remind_of(const struct diagnostic *diagnostic, bool stands_above)
 {
     struct reminder *reminder = &printed.reminder;
     bool has_rival = reminder->above[0] && printed.latest.time &&
-                     (diagnostic->is_doubt || diagnostic->is_incidental || follows_closely(diagnostic) ||
+                     (diagnostic->is_speculative || diagnostic->is_incidental || follows_closely(diagnostic) ||
                       diagnostic->epoch < printed.latest.epoch);
 
-    if (has_rival && (!stands_above || diagnostic->is_doubt || diagnostic->is_error < printed.reminds_of_error)) {
-        if (!diagnostic->is_doubt && !says_the_same(diagnostic, &printed.latest))
+    if (has_rival && (!stands_above || diagnostic->is_speculative || diagnostic->is_error < printed.reminds_of_error)) {
+        if (!diagnostic->is_speculative && !says_the_same(diagnostic, &printed.latest))
             text_copy(reminder->also, sizeof reminder->also, diagnostic->headline);
         return;
     }
@@ -136,7 +136,7 @@ void printed_add(const struct diagnostic *diagnostic, enum novelty novelty)
         return;
     if (printed.count < MOST_DIAGNOSTICS)
         printed.each[printed.count++] = *diagnostic;
-    if (!diagnostic->is_doubt)
+    if (!diagnostic->is_speculative)
         printed.latest = *diagnostic;
     if (!is_unexplained(diagnostic) && diagnostic->is_error)
         printed.last_explained_time = diagnostic->time;

@@ -10,10 +10,10 @@ struct diagnostic {
     uint64_t epoch;
     int thread;
     enum function function;
-    bool is_doubt;      /* nothing is known to have failed */
-    bool is_incidental; /* a probe or a clean-up, which also fail on the way out of a program */
-    bool is_lasting;    /* it leaves a state in which other calls fail too */
-    bool is_creation;   /* of a handle */
+    bool is_speculative; /* nothing is known to have failed */
+    bool is_incidental;  /* a probe or a clean-up, which also fail on the way out of a program */
+    bool is_lasting;     /* it leaves a state in which other calls fail too */
+    bool is_creation;    /* of a handle */
     bool is_fault;
     char cause[32];
     uint64_t summary_hash;

@@ -74,12 +74,12 @@ static const char *write_to_log(const char *line, bool *written)
         return "none (a write to it does not return)";
     *written = line && log_write_anywhere(line);
 
-    const char *whereabouts = log_location();
+    const char *log_whereabouts = log_location();
     log_unlock();
-    return whereabouts;
+    return log_whereabouts;
 }
 
-static const char *whereabouts(void)
+static const char *log_whereabouts(void)
 {
     bool written;
 
@@ -135,7 +135,7 @@ static struct diagnostic diagnostic_of(const struct incident *incident)
         .epoch = incident->epoch,
         .thread = incident->state.thread,
         .function = incident->state.has_call ? incident->state.call.function : NO_FUNCTION,
-        .is_doubt = kind == OCCASION_FORESEEN || kind == OCCASION_CHECK || kind == OCCASION_DRIVER_LOG,
+        .is_speculative = kind == OCCASION_FORESEEN || kind == OCCASION_CHECK || kind == OCCASION_DRIVER_LOG,
         .is_incidental =
             is_probe(incident->disposition) || (incident->state.has_call && is_clean_up(&incident->state.call)),
         .is_lasting = incident->is_lasting,
@@ -196,7 +196,7 @@ bool publish(struct incident *incident)
 
     if (printed && incident->is_error)
         note_printed(incident, incident->epoch);
-    if (!printed && !diagnostic.is_doubt)
+    if (!printed && !diagnostic.is_speculative)
         publish_count(1);
     return printed;
 }
@@ -261,16 +261,16 @@ static const char *reminder_text(const struct reminder *reminder)
         return "";
     return text_format("cudiag: see above for %s%s\n%s%s", reminder->above, rank,
                        *reminder->also ? render_line("also", reminder->also) : "",
-                       render_line("log", text_format("%s%s", whereabouts(), repeats)));
+                       render_line("log", text_format("%s%s", log_whereabouts(), repeats)));
 }
 
 static const char *last_as_text(void)
 {
-    cJSON *record = cJSON_Parse(last.record);
-    const char *text = record ? render_failure(record, &(struct style){false, who(), whereabouts()}) : "";
+    struct failure_record *record = new_record();
 
-    cJSON_Delete(record);
-    return text;
+    if (!record || !last.record || !failure_record_from_text(record, last.record))
+        return "";
+    return render_failure(record, &(struct style){false, who(), log_whereabouts()});
 }
 
 static const char *time_since(const struct incident *deferred)
@@ -302,15 +302,10 @@ const char *publish_to_host(struct incident *deferred, bool whole)
 
 static void log_end(const struct ending *ending)
 {
-    cJSON *record = json_record("end");
+    struct end_record record = {
+        .status = {!ending->aborted, ending->status}, .aborted = ending->aborted, .counted = counted};
+    const char *line = end_record_to_line(&record);
 
-    if (ending->aborted)
-        json_add(record, "aborted", cJSON_CreateTrue());
-    else
-        json_add_integer(record, "status", ending->status);
-    json_add_integer(record, "counted", counted);
-
-    const char *line = json_finish(record);
     if (log_lock()) {
         log_write(line);
         log_unlock();

@@ -15,7 +15,7 @@ bool publish_for_worker(struct snapshot *facts, int64_t time, const struct endin
 /* Logs `deferred`, which may be NULL, and gives the text that the program will show itself, in place of a reminder. */
 const char *publish_to_host(struct incident *deferred, bool whole);
 
-/* Lets each cause be told once more. */
+/* Lets each cause be printed once more. */
 void publish_afresh(void);
 
 /* Logs the facts, with no failure to explain. */

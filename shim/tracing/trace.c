@@ -28,7 +28,7 @@ static struct {
     int64_t bytes;
     _Atomic int64_t writes_paid_until;
     bool stopped;
-    bool trouble_told;
+    bool trouble_printed;
 } progress;
 
 static _Atomic int64_t next_memory_time;
@@ -36,9 +36,9 @@ static _Atomic int64_t next_memory_time;
 /* These two return what to print once the lock is released. */
 static const char *new_trouble(void)
 {
-    if (!log_has_trouble() || progress.trouble_told)
+    if (!log_has_trouble() || progress.trouble_printed)
         return "";
-    progress.trouble_told = true;
+    progress.trouble_printed = true;
     return text_format("cudiag: trace: %s\n", text_printable(log_location()));
 }
 

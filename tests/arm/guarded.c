@@ -3,7 +3,7 @@
 
 typedef long pair __attribute__((vector_size(16)));
 
-/* The first goes through the thunk, with arguments such as a later release might have. The second has a quick way. */
+/* The first goes through the thunk, with arguments such as a later release might have. The second has a fast path. */
 pair cublasSnrm2(pair first, pair second);
 int cublasSetSmCountTarget(void *handle, int count);
 

@@ -1,4 +1,4 @@
-#include "intercept/family.h"
+#include "intercept/signals_and_waits.h"
 
 #include "intercept/life.h"
 #include "support/settings.h"

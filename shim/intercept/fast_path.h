@@ -4,5 +4,5 @@
 
 #include "intercept/bindings.h"
 
-/* Where the binding's stub should jump; the thunk if no quick way fits. */
-const void *quick_way(const struct binding *binding, const struct signature *signature);
+/* Where the binding's stub should jump; the thunk if no fast path fits. */
+const void *fast_path_for(const struct binding *binding, const struct signature *signature);

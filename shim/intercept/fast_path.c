@@ -1,6 +1,6 @@
 /* Each of these is called with the program's own arguments, and passes on at least as many. The binding comes as the
  * bits of a double, from its gate in thunk.S. */
-#include "intercept/quick.h"
+#include "intercept/fast_path.h"
 
 #include "intercept/call.h"
 #include "intercept/guard.h"
@@ -43,14 +43,14 @@ typedef uint64_t word;
 #define FRAME ((uint64_t)__builtin_frame_address(0))
 #endif
 
-word quick_getter(WORDS_0(DECLARED), FROM_GATE);
-extern const char gate_quick_getter[];
+word fast_getter(WORDS_0(DECLARED), FROM_GATE);
+extern const char gate_fast_getter[];
 
-#define QUICK(name, stack_words)                         \
+#define FAST_PATH(name, stack_words)                     \
     word name(WORDS_##stack_words(DECLARED), FROM_GATE); \
     extern const char gate_##name[];
-#include "intercept/quick.def"
-#undef QUICK
+#include "intercept/fast_path.def"
+#undef FAST_PATH
 
 /* Hazard: an exception leaves the depth wrong, here as in the thunk. */
 #define UNWINDS_AS_THE_THUNK __asm__ volatile(".cfi_personality 0x1b, thunk_personality" ::: "memory")
@@ -83,17 +83,17 @@ ALWAYS_INLINE bool is_ready(void)
 static OFTEN __attribute__((noinline)) bool follow_quickly(const struct binding *binding, struct thread *thread,
                                                            struct call *call)
 {
-    if (binding->sequel == SEQUEL_LAUNCH && !RARELY(!thread->context_known)) {
+    if (binding->follow_up == FOLLOW_LAUNCH && !RARELY(!thread->context_known)) {
         work_launch(thread, call);
         return true;
     }
-    if (binding->sequel == SEQUEL_OPERATION) {
+    if (binding->follow_up == FOLLOW_OPERATION) {
         history_note_return(call);
         if (call->depth == 0 && thread->has_launched)
             work_keep_operation(thread, call, binding->stack_words);
         return true;
     }
-    return binding->sequel == SEQUEL_LESSON && learn_quickly(thread, call);
+    return binding->follow_up == FOLLOW_LEDGER && learn_quickly(thread, call);
 }
 
 static SELDOM word conclude_slowly(const struct binding *binding, struct thread *thread, struct call *call)
@@ -109,7 +109,7 @@ ALWAYS_INLINE word conclude(const struct binding *binding, struct thread *thread
         return result;
     call->result[0] = result;
     if (RARELY((int)result | thread->getter_count | (thread->depth - 1 - call->depth)) ||
-        (binding->sequel != SEQUEL_NONE && RARELY(!follow_quickly(binding, thread, call))))
+        (binding->follow_up != FOLLOW_NOTHING && RARELY(!follow_quickly(binding, thread, call))))
         return conclude_slowly(binding, thread, call);
     history_note_return(call);
     thread->succeeded_epoch = call->epoch;
@@ -118,7 +118,7 @@ ALWAYS_INLINE word conclude(const struct binding *binding, struct thread *thread
 }
 
 /* The arguments are passed on from the record, so that none need be kept anywhere else meanwhile. */
-#define QUICK_CALL(stack_words)                                                                                       \
+#define FAST_CALL(stack_words)                                                                                        \
     ALWAYS_INLINE word record_##stack_words(WORDS_##stack_words(DECLARED), const struct binding *binding,             \
                                             uint64_t return_address, uint64_t frame)                                  \
     {                                                                                                                 \
@@ -148,7 +148,7 @@ ALWAYS_INLINE word conclude(const struct binding *binding, struct thread *thread
         return record_##stack_words(WORDS_##stack_words(PASSED), binding, return_address, frame);                     \
     }                                                                                                                 \
                                                                                                                       \
-    OFTEN word quick_call_##stack_words(WORDS_##stack_words(DECLARED), FROM_GATE)                                     \
+    OFTEN word fast_call_##stack_words(WORDS_##stack_words(DECLARED), FROM_GATE)                                      \
     {                                                                                                                 \
         if (!is_ready() || !history_is_tidy(this_thread, FRAME))                                                      \
             return get_ready_and_record_##stack_words(WORDS_##stack_words(PASSED), binding_in(token), RETURN_ADDRESS, \
@@ -156,12 +156,12 @@ ALWAYS_INLINE word conclude(const struct binding *binding, struct thread *thread
         return record_##stack_words(WORDS_##stack_words(PASSED), binding_in(token), RETURN_ADDRESS, FRAME);           \
     }
 
-QUICK_CALL(0)
-QUICK_CALL(2)
-QUICK_CALL(6)
-QUICK_CALL(8)
-QUICK_CALL(14)
-QUICK_CALL(18)
+FAST_CALL(0)
+FAST_CALL(2)
+FAST_CALL(6)
+FAST_CALL(8)
+FAST_CALL(14)
+FAST_CALL(18)
 
 /* It has failed, or has had a call inside it that is worth recording, so it needs a record after all. */
 static SELDOM word conclude_getter(const struct binding *binding, struct thread *thread, uint64_t frame, word result)
@@ -213,7 +213,7 @@ static SELDOM word get_ready_and_get(WORDS_0(DECLARED), struct binding *binding,
     return get(WORDS_0(PASSED), binding, frame, return_address);
 }
 
-OFTEN word quick_getter(WORDS_0(DECLARED), FROM_GATE)
+OFTEN word fast_getter(WORDS_0(DECLARED), FROM_GATE)
 {
     if (!is_ready() || RARELY(this_thread->getter_count == MOST_GETTERS))
         return get_ready_and_get(WORDS_0(PASSED), binding_in(token), FRAME, RETURN_ADDRESS);
@@ -229,7 +229,7 @@ static bool takes_only_integers(const struct signature *signature)
     return true;
 }
 
-const void *quick_way(const struct binding *binding, const struct signature *signature)
+const void *fast_path_for(const struct binding *binding, const struct signature *signature)
 {
     enum role role = binding->meaning.role;
     bool returns_a_word = binding->has_status || signature->result->kind == KIND_UNSIGNED;
@@ -237,11 +237,11 @@ const void *quick_way(const struct binding *binding, const struct signature *sig
     if (!takes_only_integers(signature) || !returns_a_word)
         return thunk;
     if (role_is_kept_only_on_failure(role))
-        return signature->stack_words == 0 ? gate_quick_getter : thunk;
-#define QUICK(name, most_words)                 \
+        return signature->stack_words == 0 ? gate_fast_getter : thunk;
+#define FAST_PATH(name, most_words)             \
     if (signature->stack_words <= (most_words)) \
         return gate_##name;
-#include "intercept/quick.def"
-#undef QUICK
+#include "intercept/fast_path.def"
+#undef FAST_PATH
     return thunk;
 }
