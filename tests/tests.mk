@@ -20,7 +20,11 @@ $(BUILD)/tests/model/rewrite: tests/model/rewrite.c $(PARTS)
 	$(call step,BUILD,$@)
 	$(LINK_WITH_PARTS)
 
-test-programs: $(BUILD)/tests/model/rewrite $(BUILD)/tools/write_schema
+$(BUILD)/tests/dump/describe: tests/dump/describe.c $(PARTS)
+	$(call step,BUILD,$@)
+	$(LINK_WITH_PARTS) -Wl,-z,now
+
+test-programs: $(BUILD)/tests/dump/describe $(BUILD)/tests/model/rewrite $(BUILD)/tools/write_schema
 test-programs: $(VENV)/installed all simulated $(BUILD)/tests/replay
 extended-programs: system-packages $(VENV)/extended wheels $(UNIT_TESTS)
 

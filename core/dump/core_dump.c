@@ -295,14 +295,14 @@ static bool read_registers(const struct fault *fault, uint64_t thread, unsigned 
  */
 static bool has_overflowed_stack(const struct fault *fault, struct instruction instruction)
 {
-    struct row_place deepest = {dump_child(fault->dump, CALL_TABLE, fault->thread_place), 1};
+    struct row_place second_call = {dump_child(fault->dump, CALL_TABLE, fault->thread_place), 1};
     struct call_row call;
     unsigned base;
     uint32_t address;
     uint32_t stack_pointer;
 
     return instruction_local_base(instruction, &base) &&
-           dump_read_row(fault->dump, CALL_TABLE, deepest, &call, sizeof call) &&
+           dump_read_row(fault->dump, CALL_TABLE, second_call, &call, sizeof call) &&
            read_registers(fault, fault->thread_place.row, base, &address, sizeof address) &&
            read_registers(fault, fault->thread_place.row, STACK_POINTER, &stack_pointer, sizeof stack_pointer) &&
            address >= stack_pointer && address < TOP_OF_STACK;

@@ -59,7 +59,7 @@ struct culprit {
     uint32_t block[3];
     uint32_t thread[3];
 
-    uint64_t pc;                /* the instruction, or the call of an assertion's handler; 0 if it is not known */
+    uint64_t pc;                /* the instruction, or the call to an assertion's handler or a wild address */
     bool is_pc_precise;         /* otherwise it is where the warp had got to, which may be past the fault */
     bool has_line_table;        /* the kernel's module */
     struct source_lines source; /* of `pc`, then of the calls that led there */

@@ -164,6 +164,9 @@ static bool may_overwrite(struct instruction instruction, unsigned first_registe
 
     if (instruction_access(instruction) == GPU_ACCESS_WRITE || opcode == RED || opcode == RED_FLOAT)
         return false;
+    /* The rest of this group includes the tensor cores' instructions, whose results are far wider. */
+    if (opcode >= LD && instruction_access(instruction) == GPU_ACCESS_UNKNOWN)
+        return true;
     return result != ZERO_REGISTER && result <= first_register + 1 && first_register < result + WIDEST_RESULT;
 }
 

@@ -1,5 +1,6 @@
 """Each fuzzer, from seeds that reach its code, for a fixed number of runs. `make soak` runs each for minutes."""
 
+import itertools
 import json
 import lzma
 import os
@@ -8,6 +9,7 @@ import struct
 import subprocess
 
 import pytest
+from dumps import FIXTURES, load_cubin
 from simulation import build_scenario
 from support import BUILD, COMMAND, ROOT, SIMULATED, copy_black_box, run
 from test_images import PTX, code, fat_binary
@@ -26,7 +28,18 @@ def image(folder):
 
 
 def core_dump(folder):
-    return [lzma.decompress((ROOT / "tests/recorded/wild.nvcudmp.xz").read_bytes())]
+    dumps = [ROOT / "tests/recorded/wild.nvcudmp.xz", *sorted(FIXTURES.glob("*.core.xz"))]
+    return [lzma.decompress(dump.read_bytes()) for dump in dumps]
+
+
+def source_lines(folder):
+    """Each image is followed by an address of its code."""
+    yield load_cubin("_Z6thricePiS_", 0x1000) + struct.pack("Q", 0x10A0)
+    source = "static int f(int n) { while (n % 7) n = n * 3 + 1; return n; } int g(int n) { return f(n) + f(n + 9); }"
+    for compiler, version in itertools.product(("gcc", "clang"), (2, 4, 5)):
+        flags = ["-O2", f"-gdwarf-{version}", "-shared", "-nostdlib", "-Wl,-n,-Ttext=0x1000"]
+        subprocess.run([compiler, *flags, "-xc", "-", "-o", folder / "image"], input=source, text=True, check=True)
+        yield (folder / "image").read_bytes() + struct.pack("Q", 0x1020)
 
 
 def log(folder):
@@ -93,6 +106,7 @@ FUZZERS = {
     elf: 5000,
     image: 10000,
     core_dump: 2000,
+    source_lines: 10000,
     log: 400,
     facts: 1500,
     black_box: 400,
