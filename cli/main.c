@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "model/json.h"
-#include "slips.h"
+#include "spelling.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -37,6 +37,26 @@ void usage_error(const char *format, ...)
     va_end(arguments);
     fprintf(stderr, "Try: cudiag %s%s--help\n", chosen ? chosen->name : "", chosen ? " " : "");
     exit(EXIT_USAGE);
+}
+
+/* What follows a tab is put in a column. */
+static void print_verb_help(const char *help)
+{
+    int width = 0;
+
+    for (const char *line = help; *line; line = strchr(line, '\n') + 1) {
+        int length = (int)strcspn(line, "\t\n");
+
+        if (line[length] == '\t' && length > width)
+            width = length;
+    }
+    for (const char *piece = help; *piece;) {
+        int length = (int)strcspn(piece, "\t\n");
+        bool is_option = piece[length] == '\t';
+
+        print("%-*.*s%s", is_option ? width : 0, length, piece, is_option ? "  " : "\n");
+        piece += length + 1;
+    }
 }
 
 static _Noreturn void refuse_option(const char *word, const struct option *options)
@@ -74,7 +94,7 @@ int next_option(int count, char **words, const struct option *options, enum opti
     int option = getopt_long(count, words, order == OPTIONS_FIRST ? "+:" : ":", all, NULL);
 
     if (option == HELP || (option == '?' && text_equal(word, "-h"))) {
-        print("%s", chosen->verb->help);
+        print_verb_help(chosen->verb->help);
         exit(output_finish(EXIT_FINE));
     }
     if (option == '?' || option == ':')
@@ -130,7 +150,7 @@ int main(int count, char **words)
     }
     if (text_matches(words[1], "--help,-h,help")) {
         if (count > 2)
-            print("%s", find_verb(words[2])->verb->help);
+            print_verb_help(find_verb(words[2])->verb->help);
         else
             print_help();
         return output_finish(EXIT_FINE);

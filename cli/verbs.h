@@ -13,7 +13,7 @@ enum exit_code {
 };
 
 struct verb {
-    const char *help;
+    const char *help; /* whole lines; `make reference` copies them into the manual */
     /* `words[0]` is the verb's name. cJSON allocates from the arena, and none is open yet. */
     int (*main)(int count, char **words);
 };

@@ -195,6 +195,8 @@ def generate(wheels: Path) -> dict[str, list[str]]:
         if library.name == "driver":
             typedefs = {name: s for release in releases for name, s in release.pointer_typedefs.items()}
             tables["procedures"] = list(driver_procedures(typedefs, rows))
+    tables["functions"] = [f'#include "cuda/tables/{library.name}.def"' for library in LIBRARIES]
+    tables["sizes"] = [f"TABLE({library.name.upper()}, {len(tables[library.name])})" for library in LIBRARIES]
     enums = merge_enums(everything)
     tables["types"] = type_rows(signatures)
     tables["enums"] = [f"ENUM({enum})" for enum in sorted(enums)]

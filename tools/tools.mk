@@ -34,7 +34,10 @@ lint: $(VENV)/extended $(DEPENDENCY_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy tools examples bench packaging python
 
-.PHONY: schema
+.PHONY: schema reference
+reference: $(COMMAND)
+	$(PYTHON) tools/write_reference.py $(COMMAND) docs
+
 schema: $(BUILD)/tools/write_schema
 	$< > docs/log.schema.json
 

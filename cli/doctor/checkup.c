@@ -58,14 +58,13 @@ int checkup_as_child(int count, char **words)
 /* Under `cudiag run`, which explains a crash too. */
 static struct child_end run_child(const struct plan *plan, const char *name, bool with_gpus)
 {
-    static const char *const unwanted[] = {"CUDIAG_DISABLE", "CUDIAG_TELL", "CUDIAG_TRACE", "CUDIAG_CHECK",
-                                           "CUDIAG_PINPOINT"};
     const char *self = find_self();
 
     if (!self)
         exit(EXIT_TROUBLE);
-    for (size_t i = 0; i < COUNT(unwanted); i++)
-        unsetenv(unwanted[i]);
+#define SETTING(member, name, ...) unsetenv(name);
+#include "host/settings.def"
+#undef SETTING
     setenv("CUDIAG_STDERR", "json", true);
     return run_confined((const char *[]){self, "run", "--", self, "doctor", AS_CHILD, name,
                                          with_gpus ? "gpus" : "libraries", plan->python.program, plan->python.folders,

@@ -1,6 +1,7 @@
 #include "doctor/exercise.h"
 
 #include "base/text.h"
+#include "cuda/libraries.h"
 #include "doctor/steps.h"
 #include "host/driver.h"
 #include "host/environment.h"
@@ -22,12 +23,6 @@ struct work {
     matrix product;
     float tau[ORDER];
     int info;
-};
-
-static const char *const handle_makers[LIBRARY_COUNT] = {
-    [LIBRARY_CUBLAS] = "cublasCreate_v2",    [LIBRARY_CUBLASLT] = "cublasLtCreate",
-    [LIBRARY_CUSOLVER] = "cusolverDnCreate", [LIBRARY_CUDNN] = "cudnnCreate",
-    [LIBRARY_CUSPARSE] = "cusparseCreate",
 };
 
 struct bench {
@@ -86,7 +81,7 @@ static float dot(const float *one, const float *other, int length)
     return sum;
 }
 
-/* Both results are held against an entry of A'A. */
+/* Both results are compared with an entry of A'A. */
 static void require_entry(const struct work *first, int row, int column, float found)
 {
     float right = dot(first->a[row], first->a[column], ORDER);
@@ -170,10 +165,12 @@ static void exercise_gpu(struct bench bench)
 
     enter_gpu(&bench, &first);
     for (enum library library = 0; library < LIBRARY_COUNT; library++) {
-        if (!bench.libraries[library] || !handle_makers[library])
+        const char *create = library_info(library)->create_handle;
+
+        if (!bench.libraries[library] || !*create)
             continue;
-        step_begin("%s on GPU %d", handle_makers[library], bench.gpu);
-        CALL_IN(bench.libraries[library], handle_makers[library], (void **), &bench.handles[library]);
+        step_begin("%s on GPU %d", create, bench.gpu);
+        CALL_IN(bench.libraries[library], create, (void **), &bench.handles[library]);
         done = text_format("%d handle%s", handles + 1, handles ? "s" : "");
         handles++;
     }

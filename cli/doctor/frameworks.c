@@ -1,4 +1,5 @@
-/* From the packages of PyTorch 2.5, 2.8 and 2.11, JAX 0.10, CuPy 14 and TensorFlow 2.22. */
+/* From the packages of PyTorch 2.5, 2.8 and 2.11, JAX 0.10, CuPy 14 and TensorFlow 2.22. The release in which each
+ * began to preload is from its wheel and that of the release before. */
 #include "doctor/frameworks.h"
 
 #include "base/system.h"
@@ -9,16 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct ways frameworks[MOST_INSTALLATIONS] = {
+static const struct framework_layout frameworks[MOST_INSTALLATIONS] = {
     {
         .name = "PyTorch",
         .package = "torch/lib",
         .distributions = "torch-*",
+        .version_module = "torch/version.py",
         .binaries = "torch/lib/libtorch_cuda.so torch/lib/libtorch_cuda_linalg.so torch/lib/libcaffe2_nvrtc.so",
-        .script = "torch/__init__.py",
-        .habits = {{.sign = "_preload_cuda_deps()",
-                    .libraries = "cublaslt cublas cudnn nvrtc cufft curand nvjitlink cusparse cusolver nccl"},
-                   {.sign = "/proc/self/maps", .libraries = "nvrtc nvjitlink"}},
+        .preloadings = {{.since = "2.10",
+                         .libraries = "cublaslt cublas cudnn nvrtc cufft curand nvjitlink cusparse cusolver nccl"},
+                        {.since = "2.6", .libraries = "nvrtc nvjitlink"}},
         .names_its_needs = true,
     },
     {
@@ -26,9 +27,8 @@ static const struct ways frameworks[MOST_INSTALLATIONS] = {
         .package = "jax_plugins/xla_cuda*",
         .distributions = "jax_cuda*_pjrt-*",
         .binaries = "jax_plugins/xla_cuda*/xla_cuda_plugin.so",
-        .script = "jax_plugins/xla_cuda*/__init__.py",
-        .habits = {{.sign = "_load_nvidia_libraries",
-                    .libraries = "runtime nvrtc cublas cublaslt nccl cusparse cusolver cufft cudnn"}},
+        .preloadings = {{.since = "0.6.2",
+                         .libraries = "runtime nvrtc cublas cublaslt nccl cusparse cusolver cufft cudnn"}},
     },
     {
         .name = "CuPy",
@@ -36,10 +36,9 @@ static const struct ways frameworks[MOST_INSTALLATIONS] = {
         .distributions = "cupy[-_]*",
         .binaries = "cupy_backends/cuda/libs/cublas.*so cupy_backends/cuda/libs/cusolver.*so "
                     "cupy_backends/cuda/libs/cusparse.*so cupy_backends/cuda/libs/curand.*so",
-        .script = "cupy_backends/cuda/libs/__init__.py",
-        .habits = {{.sign = "pathfinder",
-                    .libraries = "cublaslt cublas nvjitlink cusparse cusolver curand",
-                    .is_pathfinder = true}},
+        .preloadings = {{.since = "14",
+                         .libraries = "cublaslt cublas nvjitlink cusparse cusolver curand",
+                         .is_pathfinder = true}},
         .names_its_needs = true,
     },
     {
@@ -59,14 +58,14 @@ static const char *contents_of(const struct installation *installation, const ch
     return contents ? contents : "";
 }
 
-const struct habit *habit_of(const struct installation *installation)
+const struct preloading *preloading_of(const struct installation *installation)
 {
-    const struct ways *framework = installation->framework;
-    const char *script = framework ? contents_of(installation, framework->script) : "";
+    const struct framework_layout *framework = installation->framework;
 
-    for (size_t i = 0; framework && i < COUNT(framework->habits); i++) {
-        if (framework->habits[i].sign && strstr(script, framework->habits[i].sign))
-            return &framework->habits[i];
+    for (size_t i = 0; framework && i < COUNT(framework->preloadings); i++) {
+        if (framework->preloadings[i].since &&
+            (!*installation->version || strverscmp(installation->version, framework->preloadings[i].since) >= 0))
+            return &framework->preloadings[i];
     }
     return NULL;
 }
@@ -104,7 +103,7 @@ int cuda_major_of(const struct installation *installation)
 }
 
 /* The first package of its name hides the others, even if it is built for CPUs alone. */
-static bool find_installation(const struct python *python, const struct ways *framework,
+static bool find_installation(const struct python *python, const struct framework_layout *framework,
                               struct installation *installation)
 {
     const char *package = find_under(python->folders, framework->package);
@@ -114,6 +113,10 @@ static bool find_installation(const struct python *python, const struct ways *fr
     const char *version = record ? text_between(base_name(record), "-", ".dist-info") : "";
 
     *installation = (struct installation){framework, framework->name, version, root, binary};
+    /* A build from source may have no metadata. */
+    if (!record)
+        installation->version =
+            text_or_empty(text_between(contents_of(installation, framework->version_module), "__version__ = '", "'"));
     return binary && cuda_major_of(installation) > 0;
 }
 

@@ -11,25 +11,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum {
-    OLDEST_MAJOR = 11,
-    NEWEST_MAJOR = 13
-};
-
-static const char *const file_names[][NEWEST_MAJOR - OLDEST_MAJOR + 1] = {
-    [LIBRARY_RUNTIME] = {"libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13"},
-    [LIBRARY_CUBLAS] = {"libcublas.so.11", "libcublas.so.12", "libcublas.so.13"},
-    [LIBRARY_CUBLASLT] = {"libcublasLt.so.11", "libcublasLt.so.12", "libcublasLt.so.13"},
-    [LIBRARY_CUSOLVER] = {"libcusolver.so.11", "libcusolver.so.11", "libcusolver.so.12"},
-    [LIBRARY_CUDNN] = {"libcudnn.so.8", "libcudnn.so.9", "libcudnn.so.9"},
-    [LIBRARY_CUSPARSE] = {"libcusparse.so.11", "libcusparse.so.12", "libcusparse.so.12"},
-    [LIBRARY_CUFFT] = {"libcufft.so.10", "libcufft.so.11", "libcufft.so.12"},
-    [LIBRARY_CURAND] = {"libcurand.so.10", "libcurand.so.10", "libcurand.so.10"},
-    [LIBRARY_NCCL] = {"libnccl.so.2", "libnccl.so.2", "libnccl.so.2"},
-    [LIBRARY_NVRTC] = {"libnvrtc.so.11.2", "libnvrtc.so.12", "libnvrtc.so.13"},
-    [LIBRARY_NVJITLINK] = {NULL, "libnvJitLink.so.12", "libnvJitLink.so.13"},
-};
-
 /* The loader settles all that a binary names before any library's own needs, so here the needed come first. */
 static const char linking_order[] = "runtime nvrtc nvjitlink cublaslt cublas cusparse cusolver cufft curand cudnn nccl";
 
@@ -40,18 +21,18 @@ struct loader {
     const struct python *python;
     const struct installation *installation;
     int major;
-    const struct habit *habit;
+    const struct preloading *preloading;
     bool only_wheels;
 };
 
-static const char *first_copy(const char *binary, const char *name, const char *ways)
+static const char *first_copy(const char *binary, const char *name, const char *steps)
 {
     struct process_image process = {.library_path = text_or_empty(variable("LD_LIBRARY_PATH"))};
     struct catalogue catalogue;
 
     catalogue_make(&catalogue, &process, binary);
     for (const struct copy *copy = catalogue.first; copy; copy = copy->next) {
-        if (text_equal(base_name(copy->path), name) && text_matches(search_step_name(copy->via), ways) &&
+        if (text_equal(base_name(copy->path), name) && text_matches(search_step_name(copy->via), steps) &&
             elf_file_fits(copy->path))
             return copy->path;
     }
@@ -92,7 +73,7 @@ static const char *under_variable(const char *root, const char *name)
 /* NULL if it would not be found. */
 static const char *locate(const struct loader *loader, const char *name)
 {
-    bool by_pathfinder = loader->habit && loader->habit->is_pathfinder;
+    bool by_pathfinder = loader->preloading && loader->preloading->is_pathfinder;
     const char *path = loader->only_wheels || by_pathfinder ? in_wheel(loader, name) : NULL;
 
     if (loader->only_wheels)
@@ -155,13 +136,12 @@ static void *load(const struct loader *loader, const char *name)
 /* NULL if we know none. Builds for CUDA 12 went from cuDNN 8 to 9, and do not say which they want. */
 static const char *usual_name(const struct loader *loader, enum library library)
 {
-    if (loader->major < OLDEST_MAJOR || loader->major > NEWEST_MAJOR)
-        return NULL;
+    const char *name = library_file_name(library, loader->major);
+    const char *oldest = library_file_name(library, OLDEST_CUDA_MAJOR);
 
-    const char *name = file_names[library][loader->major - OLDEST_MAJOR];
-    if (library == LIBRARY_CUDNN && loader->major < NEWEST_MAJOR && !in_wheel(loader, name) && !locate(loader, name) &&
-        locate(loader, file_names[library][0]))
-        return file_names[library][0];
+    if (name && library == LIBRARY_CUDNN && loader->major < NEWEST_CUDA_MAJOR && !in_wheel(loader, name) &&
+        !locate(loader, name) && locate(loader, oldest))
+        return oldest;
     return name;
 }
 
@@ -177,14 +157,14 @@ static const char *name_among(const char *names, enum library library)
 /* The frameworks pass over what fails here. */
 static void preload(const struct loader *loader)
 {
-    const char *ids = loader->habit->libraries;
+    const char *ids = loader->preloading->libraries;
     const char *error;
 
     for (const char *id; (id = text_split(&ids, ' '));) {
         const char *name = usual_name(loader, library_with_id(id));
         const char *path = name && !already_loaded(name) ? in_wheel(loader, name) : NULL;
 
-        if (!path && name && loader->habit->is_pathfinder)
+        if (!path && name && loader->preloading->is_pathfinder)
             path = locate(loader, name);
         if (path) {
             step_begin("loading %s", name);
@@ -195,7 +175,7 @@ static void preload(const struct loader *loader)
 
 static bool choose_newest_major(struct loader *loader)
 {
-    for (loader->major = NEWEST_MAJOR; loader->major >= OLDEST_MAJOR; loader->major--) {
+    for (loader->major = NEWEST_CUDA_MAJOR; loader->major >= OLDEST_CUDA_MAJOR; loader->major--) {
         if (locate(loader, usual_name(loader, LIBRARY_RUNTIME)) || locate(loader, usual_name(loader, LIBRARY_CUBLAS)))
             return true;
     }
@@ -212,8 +192,8 @@ static void choose_what_is_at_hand(struct loader *loader)
 
 void load_libraries(const struct python *python, const struct installation *installation, struct loaded *loaded)
 {
-    const struct ways *framework = installation->framework;
-    struct loader loader = {python, installation, .habit = habit_of(installation)};
+    const struct framework_layout *framework = installation->framework;
+    struct loader loader = {python, installation, .preloading = preloading_of(installation)};
     const char *needs = framework && framework->names_its_needs ? needs_of(installation) : NULL;
     const char *ids = needs ? linking_order : opening_order;
 
@@ -226,7 +206,7 @@ void load_libraries(const struct python *python, const struct installation *inst
                                                            : "neither a framework nor CUDA was found");
         return;
     }
-    if (loader.habit)
+    if (loader.preloading)
         preload(&loader);
     for (const char *id; (id = text_split(&ids, ' '));) {
         enum library library = library_with_id(id);
@@ -234,6 +214,11 @@ void load_libraries(const struct python *python, const struct installation *inst
 
         if (name)
             loaded->libraries[library] = load(&loader, name);
+    }
+    /* A library that has no place in the order comes last. */
+    for (enum library library = LIBRARY_RUNTIME; needs && library < LIBRARY_COUNT; library++) {
+        if (!loaded->libraries[library] && name_among(needs, library))
+            loaded->libraries[library] = load(&loader, name_among(needs, library));
     }
     step_passed("the libraries load");
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/api.h"
-#include "slips.h"
+#include "spelling.h"
 
 struct status {
     const char *name;

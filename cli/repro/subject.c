@@ -14,7 +14,7 @@ static const char *const parameter_types[] = {
     [NO_FUNCTION] = "",
 #define ARG(type, name) #type " "
 #define FUNCTION(name, since, result, arguments) "" arguments,
-#include "cuda/functions.def"
+#include "cuda/tables/functions.def"
 #undef FUNCTION
 #undef ARG
 };

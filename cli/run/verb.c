@@ -8,16 +8,23 @@
 
 #include <stdlib.h>
 
+/* Each option stands for a setting, and is described in that setting's row. */
+#define NO_OPTION
+#define SETTING(member, variable, kind, default_value, takes, when, logged, option, text) option
+
 static const char help[] =
-    "Usage: cudiag run [--trace[=GLOBS]] [--check] [--pinpoint] [--dir DIR] -- COMMAND...\n"
+    "Usage: cudiag run"
+#define RUN_OPTION(name, value, text) " [--" name value "]"
+#include "host/settings.def"
+#undef RUN_OPTION
+    " -- COMMAND...\n"
     "\n"
     "Runs the command with libcudiag.so preloaded, and reports any of its CUDA processes that dies on a signal.\n"
     "Under Slurm, put it inside srun: srun cudiag run -- python train.py\n"
     "\n"
-    "  --trace[=GLOBS]  log every call, or those that match, as in --trace='cublas*gemm*,cuMem*'\n"
-    "  --check          check each library call's arguments before it is made; slower\n"
-    "  --pinpoint       name the exact kernel of a fault on the GPU\n"
-    "  --dir DIR        where the logs go; by default, where each process starts\n"
+#define RUN_OPTION(name, value, text) "  --" name value "\t" text "\n"
+#include "host/settings.def"
+#undef RUN_OPTION
     "\n"
     "It ends as the command does, on the same signal too; with 126 or 127 if the command can't be run or found.\n";
 
@@ -30,28 +37,45 @@ static void choose_folder(const char *folder)
            *folder == '/' || !origin.directory[0] ? folder : text_format("%s/%s", origin.directory, folder), true);
 }
 
+static const struct run_option {
+    const char *name;
+    const char *value; /* as the help spells it */
+    const char *variable;
+} run_options[] = {
+#undef SETTING
+#undef NO_OPTION
+#define NO_OPTION NULL, ""
+#define RUN_OPTION(name, value, text) name, value
+#define SETTING(member, variable, kind, default_value, takes, when, logged, option, text) {option, variable},
+#include "host/settings.def"
+};
+
+static void apply_option(const struct run_option *option, const char *value)
+{
+    if (text_equal(option->variable, "CUDIAG_TRACE") && value && !is_trace_setting(value))
+        usage_error("--trace=%s matches no function; it takes globs such as cublas*gemm*,cuMem*", value);
+    if (text_equal(option->variable, "CUDIAG_DIR"))
+        choose_folder(value);
+    else
+        setenv(option->variable, value ? value : "1", true);
+}
+
 static void read_options(int count, char **words)
 {
-    static const struct option options[] = {
-        {"trace", optional_argument, NULL, 't'},
-        {"check", no_argument, NULL, 'c'},
-        {"pinpoint", no_argument, NULL, 'p'},
-        {"dir", required_argument, NULL, 'd'},
-        {0},
-    };
+    struct option options[COUNT(run_options) + 1] = {{0}};
+    struct option *end = options;
 
+    for (int i = 0; i < (int)COUNT(run_options); i++) {
+        const char *value = run_options[i].value;
+        int has_value = !*value ? no_argument : *value == '[' ? optional_argument : required_argument;
+
+        if (run_options[i].name)
+            *end++ = (struct option){run_options[i].name, has_value, NULL, i};
+    }
     if (variable("CUDIAG_DIR"))
         choose_folder(variable("CUDIAG_DIR"));
-    for (int option; (option = next_option(count, words, options, OPTIONS_FIRST)) != -1;) {
-        if (option == 't' && optarg && !is_trace_setting(optarg))
-            usage_error("--trace=%s matches no function; it takes globs such as cublas*gemm*,cuMem*", optarg);
-        if (option == 't')
-            setenv("CUDIAG_TRACE", optarg ? optarg : "1", true);
-        else if (option == 'd')
-            choose_folder(optarg);
-        else
-            setenv(option == 'c' ? "CUDIAG_CHECK" : "CUDIAG_PINPOINT", "1", true);
-    }
+    for (int option; (option = next_option(count, words, options, OPTIONS_FIRST)) != -1;)
+        apply_option(&run_options[option], optarg);
     if (optind == count)
         usage_error("a command is needed, as in: cudiag run -- python train.py");
 }

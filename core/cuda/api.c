@@ -41,13 +41,13 @@ static const struct names {
 static const struct type_lists {
 #define ARG(type, name) + 1
 #define FUNCTION(name, since, result, arguments) uint16_t name##_##since[1 arguments];
-#include "cuda/functions.def"
+#include "cuda/tables/functions.def"
 #undef FUNCTION
 #undef ARG
 } type_lists = {
 #define ARG(type, name) , TYPE_##type
 #define FUNCTION(name, since, result, arguments) {TYPE_##result arguments},
-#include "cuda/functions.def"
+#include "cuda/tables/functions.def"
 #undef FUNCTION
 #undef ARG
 };
@@ -62,7 +62,7 @@ static const struct row {
 #define ARG(type, name) + 1
 #define FUNCTION(name, since, result, arguments) \
     {offsetof(struct names, name##_##since), offsetof(struct type_lists, name##_##since), 0 arguments, since},
-#include "cuda/functions.def"
+#include "cuda/tables/functions.def"
 #undef FUNCTION
 #undef ARG
 };
@@ -98,33 +98,13 @@ static const struct {
 #undef FORMER_VALUE
 };
 
-static const uint16_t rows_per_library[LIBRARY_COUNT] = {
-#define FUNCTION(name, since, result, arguments) + 1
-    [LIBRARY_DRIVER] = 0
-#include "cuda/tables/driver.def"
-    , [LIBRARY_RUNTIME] = 0
-#include "cuda/tables/runtime.def"
-    , [LIBRARY_CUBLAS] = 0
-#include "cuda/tables/cublas.def"
-    , [LIBRARY_CUBLASLT] = 0
-#include "cuda/tables/cublaslt.def"
-    , [LIBRARY_CUSOLVER] = 0
-#include "cuda/tables/cusolver.def"
-    , [LIBRARY_CUDNN] = 0
-#include "cuda/tables/cudnn.def"
-    , [LIBRARY_CUSPARSE] = 0
-#include "cuda/tables/cusparse.def"
-    , [LIBRARY_CUFFT] = 0
-#include "cuda/tables/cufft.def"
-    , [LIBRARY_CURAND] = 0
-#include "cuda/tables/curand.def"
-    , [LIBRARY_NCCL] = 0
-#include "cuda/tables/nccl.def"
-    , [LIBRARY_NVRTC] = 0
-#include "cuda/tables/nvrtc.def"
-    , [LIBRARY_NVJITLINK] = 0
-#include "cuda/tables/nvjitlink.def"
-#undef FUNCTION
+static const struct table {
+    uint16_t library;
+    uint16_t rows;
+} tables[LIBRARY_COUNT] = {
+#define TABLE(constant, rows) {LIBRARY_##constant, rows},
+#include "cuda/tables/sizes.def"
+#undef TABLE
 };
 
 // clang-format on
@@ -177,10 +157,11 @@ static bool row_comes_after(int index, const void *name)
 /* Every symbol of every object comes this way, so most must be turned away by their first two letters. */
 static bool could_be_ours(const char *symbol)
 {
-    if (symbol[0] == 'c')
-        return symbol[1] == 'u';
-    if (symbol[0] == 'n')
-        return symbol[1] == 'c' || symbol[1] == 'v';
+#define LIBRARY(constant, prefix, ...)                        \
+    if (symbol[0] == (prefix)[0] && symbol[1] == (prefix)[1]) \
+        return true;
+#include "cuda/libraries.def"
+#undef LIBRARY
     return symbol[0] == '_' && symbol[1] == '_' && (starts_with(symbol, "__cuda") || starts_with(symbol, "__nvJit"));
 }
 
@@ -207,8 +188,8 @@ enum function api_find(const char *symbol, bool *per_thread)
     if (*per_thread)
         *strrchr(name, '_') = '\0';
 
-    for (int library = 0; library < LIBRARY_COUNT; first += rows_per_library[library++]) {
-        int row = last_not_after(first, first + rows_per_library[library], row_comes_after, name);
+    for (const struct table *table = tables; table < tables + COUNT(tables); first += table++->rows) {
+        int row = last_not_after(first, first + table->rows, row_comes_after, name);
 
         if (row >= first && text_equal(api_name(row), name))
             return row;
@@ -250,11 +231,11 @@ bool api_knows_release(int version)
 
 enum library api_library(enum function function)
 {
-    enum library library = 0;
+    const struct table *table = tables;
 
-    for (unsigned last = rows_per_library[0]; function > last; last += rows_per_library[library])
-        library++;
-    return library;
+    for (unsigned last = table->rows; function > last; last += table->rows)
+        table++;
+    return table->library;
 }
 
 void api_signature(enum function function, struct signature *signature)

@@ -4,18 +4,9 @@
 #include "base/base.h"
 
 enum library {
-    LIBRARY_DRIVER,
-    LIBRARY_RUNTIME,
-    LIBRARY_CUBLAS,
-    LIBRARY_CUBLASLT,
-    LIBRARY_CUSOLVER,
-    LIBRARY_CUDNN,
-    LIBRARY_CUSPARSE,
-    LIBRARY_CUFFT,
-    LIBRARY_CURAND,
-    LIBRARY_NCCL,
-    LIBRARY_NVRTC,
-    LIBRARY_NVJITLINK,
+#define LIBRARY(constant, ...) LIBRARY_##constant,
+#include "cuda/libraries.def"
+#undef LIBRARY
     LIBRARY_COUNT
 };
 
@@ -37,7 +28,7 @@ enum {
 enum function {
     NO_FUNCTION,
 #define FUNCTION(name, since, result, arguments) FUNCTION_##name##_##since,
-#include "cuda/functions.def"
+#include "cuda/tables/functions.def"
 #undef FUNCTION
     FUNCTION_COUNT
 };

@@ -5,30 +5,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    char id[12];
-    char stem[16];
-    char title[12];
-    int newest_major;
-    char handles[20]; /* what its functions call their handle */
-} intercepted[LIBRARY_COUNT] = {
-    [LIBRARY_DRIVER] = {"driver", "libcuda", "the driver", 1, ""},
-    [LIBRARY_RUNTIME] = {"runtime", "libcudart", "the runtime", 13, ""},
-    [LIBRARY_CUBLAS] = {"cublas", "libcublas", "cuBLAS", 13, "handle"},
-    [LIBRARY_CUBLASLT] = {"cublaslt", "libcublasLt", "cuBLASLt", 13, "lightHandle"},
-    [LIBRARY_CUSOLVER] = {"cusolver", "libcusolver", "cuSOLVER", 12, "handle"},
-    [LIBRARY_CUDNN] = {"cudnn", "libcudnn", "cuDNN", 9, "handle"},
-    [LIBRARY_CUSPARSE] = {"cusparse", "libcusparse", "cuSPARSE", 12, "handle"},
-    [LIBRARY_CUFFT] = {"cufft", "libcufft", "cuFFT", 12, "plan,handle"},
-    [LIBRARY_CURAND] = {"curand", "libcurand", "cuRAND", 10, "generator"},
-    [LIBRARY_NCCL] = {"nccl", "libnccl", "NCCL", 2, "comm"},
-    [LIBRARY_NVRTC] = {"nvrtc", "libnvrtc", "NVRTC", 13, ""},
-    [LIBRARY_NVJITLINK] = {"nvjitlink", "libnvJitLink", "nvJitLink", 13, ""},
+static const struct library_info intercepted[LIBRARY_COUNT] = {
+#define LIBRARY(constant, function_prefix, ...) {.prefix = {function_prefix}, __VA_ARGS__},
+#include "cuda/libraries.def"
+#undef LIBRARY
 };
 
-static const char cuda_stems[] = "libcuda,libcudart,libcublas,libcublasLt,libcusolver,libcusolverMg,libcusparse,"
-                                 "libcusparseLt,libcufft,libcurand,libcudnn,libcudnn_*,libnccl,libnvrtc,libnvJitLink,"
-                                 "libnvrtc-builtins";
+static const char other_stems[] = "libcusolverMg,libcusparseLt,libcudnn_*,libnvrtc-builtins";
+
+const struct library_info *library_info(enum library library)
+{
+    return &intercepted[library];
+}
+
+const char *library_file_name(enum library library, int cuda_major)
+{
+    bool is_known = cuda_major >= OLDEST_CUDA_MAJOR && cuda_major <= NEWEST_CUDA_MAJOR;
+    const char *suffix = is_known ? intercepted[library].suffixes[cuda_major - OLDEST_CUDA_MAJOR] : "";
+
+    return *suffix ? text_format("%s.so.%s", intercepted[library].stem, suffix) : NULL;
+}
 
 const char *library_id(enum library library)
 {
@@ -51,7 +47,7 @@ const char *library_title(enum library library)
 
 const char *library_handle_names(enum library library)
 {
-    return intercepted[library].handles;
+    return intercepted[library].handle_names;
 }
 
 /* libnccl-net.so and libnvrtc-builtins.so are libraries of their own; only a hash after the dash is passed over. */
@@ -91,7 +87,11 @@ bool is_cuda_library(const char *path)
     if (!text_matches(stem, "lib*.so,lib*.so.*"))
         return false;
     stem[library_stem_length(stem)] = '\0';
-    return text_matches(stem, cuda_stems);
+    for (enum library library = 0; library < LIBRARY_COUNT; library++) {
+        if (text_equal(stem, intercepted[library].stem))
+            return true;
+    }
+    return text_matches(stem, other_stems);
 }
 
 int library_major(const char *path)
@@ -104,5 +104,5 @@ int library_major(const char *path)
 
 bool library_major_is_known(enum library library, int major)
 {
-    return major > 0 && major <= intercepted[library].newest_major;
+    return major > 0 && major <= strtol(intercepted[library].suffixes[CUDA_MAJORS - 1], NULL, 10);
 }

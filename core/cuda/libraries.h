@@ -3,6 +3,30 @@
 
 #include "cuda/api.h"
 
+enum {
+    OLDEST_CUDA_MAJOR = 11,
+    NEWEST_CUDA_MAJOR = 13,
+    CUDA_MAJORS = NEWEST_CUDA_MAJOR - OLDEST_CUDA_MAJOR + 1
+};
+
+/* A row of libraries.def. It has arrays, since pointers would be relocated in every process under the preload. */
+struct library_info {
+    char prefix[12];
+    char id[12];
+    char title[12];
+    char stem[16];                 /* its file's name before ".so" */
+    char suffixes[CUDA_MAJORS][8]; /* what follows ".so." in each major release of CUDA; empty where it had none */
+    enum enum_id status;
+    char handle_names[20];  /* what its functions call their handle */
+    char get_property[24];  /* the function that gives its version, as cublasGetProperty does */
+    char create_handle[24]; /* a function for doctor to try, whose one argument receives a handle */
+};
+
+const struct library_info *library_info(enum library library);
+
+/* As in "libcusolver.so.11" for CUDA 12, in the arena; NULL if we know of none. */
+const char *library_file_name(enum library library, int cuda_major);
+
 /* As it stands in a log: "driver", "runtime", "cublas" and so on. */
 const char *library_id(enum library library);
 

@@ -7,14 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The runtime is left out: its getter can overwrite the error that cudaGetLastError is keeping. */
-static const char getters[LIBRARY_COUNT][24] = {
-    [LIBRARY_CUBLAS] = "cublasGetProperty",     [LIBRARY_CUBLASLT] = "cublasLtGetProperty",
-    [LIBRARY_CUSOLVER] = "cusolverGetProperty", [LIBRARY_CUDNN] = "cudnnGetProperty",
-    [LIBRARY_CUSPARSE] = "cusparseGetProperty", [LIBRARY_CUFFT] = "cufftGetProperty",
-    [LIBRARY_CURAND] = "curandGetProperty",
-};
-
 struct version versions_known(const struct object *object)
 {
     struct version version = {0};
@@ -69,7 +61,8 @@ static void ask(struct object *object, enum library library)
     /* cuDNN's front library would load a part in order to answer, and abort if it could not. */
     if (library == LIBRARY_CUDNN && !object_matching("libcudnn_graph*,libcudnn_ops_infer*"))
         return;
-    if (!object || versions_known(object).text[0] || !FIND_FUNCTION(get_property, object, getters[library]))
+    if (!object || versions_known(object).text[0] ||
+        !FIND_FUNCTION(get_property, object, library_info(library)->get_property))
         return;
     if (FIND_FUNCTION(get_toolkit, object, "cublasGetCudartVersion"))
         keep_toolkit(object, (int)get_toolkit());

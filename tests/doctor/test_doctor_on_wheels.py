@@ -40,23 +40,22 @@ def needing(path, names, *flags):
     library(path, *(library(path.parent / "namesakes" / name) for name in names.split()), *flags)
 
 
-def pytorch(site, script):
+def pytorch(site, version):
     needs = "libcudart.so.12 libcusparse.so.12 libcublas.so.12 libcublasLt.so.12"
     needing(site / "torch/lib/libtorch_cuda.so", needs, search_path("RPATH", "../.."))
     needing(site / "torch/lib/libtorch_cuda_linalg.so", "libcusolver.so.11")
-    write(site / "torch/__init__.py", script)
-    (site / "torch-2.11.0.dist-info").mkdir()
+    (site / f"torch-{version}.dist-info").mkdir()
 
 
-def jax(site, script):
+def jax(site, version):
     library(site / "jax_plugins/xla_cuda12/xla_cuda_plugin.so", search_path("RPATH", "../.."))
-    write(site / "jax_plugins/xla_cuda12/__init__.py", script)
+    (site / f"jax_cuda12_pjrt-{version}.dist-info").mkdir()
 
 
-def cupy(site, script):
+def cupy(site, version):
     needing(site / "cupy_backends/cuda/libs/cublas.cpython-311-x86_64-linux-gnu.so", "libcublas.so.12")
     needing(site / "cupy_backends/cuda/libs/cusolver.cpython-311-x86_64-linux-gnu.so", "libcusolver.so.11")
-    write(site / "cupy_backends/cuda/libs/__init__.py", script)
+    (site / f"cupy_cuda12x-{version}.dist-info").mkdir()
 
 
 def tensorflow(site, major):
@@ -105,38 +104,47 @@ def test_a_mixed_pair_that_loads_is_found_by_its_versions(doctor):
 
 
 @pytest.mark.parametrize(
-    ("install", "script", "folder", "works"),
+    ("install", "version", "folder", "works"),
     [
-        (pytorch, "_preload_cuda_deps()", STALE_NVJITLINK, True),
-        (pytorch, "open('/proc/self/maps')", STALE_NVJITLINK, True),
-        (pytorch, "", STALE_NVJITLINK, False),
-        (pytorch, "", STALE_CUBLAS, True),
-        (jax, "_load_nvidia_libraries()", STALE_NVJITLINK, False),
-        (jax, "_load_nvidia_libraries()", STALE_CUBLAS, False),
-        (jax, "", STALE_CUBLAS, False),
-        (cupy, "import pathfinder", STALE_NVJITLINK, True),
-        (cupy, "import pathfinder", STALE_CUBLAS, True),
+        (pytorch, "2.11.0", STALE_NVJITLINK, True),
+        (pytorch, "2.6.0+cu126", STALE_NVJITLINK, True),
+        (pytorch, "2.5.1", STALE_NVJITLINK, False),
+        (pytorch, "2.5.1", STALE_CUBLAS, True),
+        (jax, "0.6.2", STALE_NVJITLINK, False),
+        (jax, "0.6.2", STALE_CUBLAS, False),
+        (jax, "0.6.1", STALE_CUBLAS, False),
+        (cupy, "14.0.1", STALE_NVJITLINK, True),
+        (cupy, "14.0.1", STALE_CUBLAS, True),
         (tensorflow, 12, STALE_CUBLAS, False),
     ],
 )
-def test_whether_a_stale_library_matters_depends_on_the_framework(doctor, site, install, script, folder, works):
-    install(site, script)
+def test_whether_a_stale_library_matters_depends_on_the_framework(doctor, site, install, version, folder, works):
+    install(site, version)
     assert doctor.report()["ok"]
     assert list(causes(doctor.report(LD_LIBRARY_PATH=folder)).values()) == [[] if works else ["library-mismatch"]]
 
 
+@pytest.mark.parametrize(("version", "works"), [("2.5.1", False), ("2.10.0a0+git1234567", True)])
+def test_a_pytorch_without_metadata_has_its_version_read_as_data(doctor, site, version, works):
+    pytorch(site, "0")
+    (site / "torch-0.dist-info").rmdir()
+    write(site / "torch/version.py", f"__all__ = ['__version__']\n__version__ = '{version}'\n")
+    report = doctor.report(LD_LIBRARY_PATH=STALE_NVJITLINK)
+    assert (report["frameworks"][0]["version"], report["ok"]) == (version, works)
+
+
 def test_a_hidden_copy_is_listed_and_is_no_problem(doctor, site):
-    pytorch(site, "")
+    pytorch(site, "2.5.1")
     outcome = doctor(LD_LIBRARY_PATH=STALE_CUBLAS)
     assert outcome.status == 0
     assert f"Hidden                 {STALE_CUBLAS} (LD_LIBRARY_PATH): cublas" in outcome.stdout
     assert "cublasLt 12.8.4.1" in outcome.stdout
-    assert "PyTorch 2.11.0         ok: " in outcome.stdout
+    assert "PyTorch 2.5.1          ok: " in outcome.stdout
 
 
-def test_each_framework_has_its_own_verdict_and_a_shared_problem_is_told_once(doctor, site):
-    pytorch(site, "_preload_cuda_deps()")
-    jax(site, "")
+def test_each_framework_has_its_own_verdict_and_a_shared_problem_is_printed_once(doctor, site):
+    pytorch(site, "2.11.0")
+    jax(site, "0.6.1")
     tensorflow(site, 12)
     found = causes(doctor.report(LD_LIBRARY_PATH=STALE_NVJITLINK))
     assert found == {"PyTorch": [], "JAX": ["library-mismatch"], "TensorFlow": ["library-mismatch"]}
@@ -146,7 +154,7 @@ def test_each_framework_has_its_own_verdict_and_a_shared_problem_is_told_once(do
 
 
 def test_cupy_without_pathfinder_does_not_see_the_wheels(doctor, site):
-    cupy(site, "")
+    cupy(site, "13.6.0")
     assert causes(doctor.report()) == {"CuPy": ["library-missing"]}
     assert doctor.report(LD_LIBRARY_PATH=":".join(map(str, FOLDERS)))["ok"]
 
@@ -154,7 +162,7 @@ def test_cupy_without_pathfinder_does_not_see_the_wheels(doctor, site):
 def test_tensorflow_without_its_libraries_is_a_problem_only_if_it_is_alone(doctor, site):
     tensorflow(site, 11)
     assert causes(doctor.report()) == {"TensorFlow": ["library-missing"]}
-    pytorch(site, "")
+    pytorch(site, "2.5.1")
     report = doctor.report()
     assert report["ok"]
     assert report["frameworks"][1]["left_out"][0].startswith("TensorFlow, which will run on the CPU: libcudart.so.11.0")
@@ -167,7 +175,7 @@ def test_a_pytorch_for_cpus_is_not_checked(doctor, site):
 
 def test_the_rpath_of_python_itself_comes_before_the_variable(doctor, tmp_path):
     """As in conda."""
-    cupy(doctor.site, "")
+    cupy(doctor.site, "13.6.0")
     conda = shutil.copytree(SIMULATED, tmp_path / "conda/lib")
     answer = f"program={tmp_path}/conda/bin/python\\nfolders={doctor.site}"
     write(tmp_path / "python.c", f'#include <stdio.h>\nint main(void) {{ puts("\\n{answer}"); }}')
@@ -191,12 +199,12 @@ def test_the_rpath_of_python_itself_comes_before_the_variable(doctor, tmp_path):
     ],
 )
 def test_against_a_compute_node(doctor, site, words, found):
-    pytorch(site, "")
+    pytorch(site, "2.5.1")
     assert causes(doctor.report(*words.split())) == {"PyTorch": found}
 
 
 def test_advice_on_an_old_driver_names_the_framework(doctor, site):
-    pytorch(site, "")
+    pytorch(site, "2.5.1")
     text = doctor("--driver", "470").stdout
     assert "  found    driver 470, for CUDA up to 11.4\n" in text
     assert "  fix      Use a build of PyTorch for CUDA 11.\n" in text

@@ -1,7 +1,11 @@
-/* The environment, a variable on each line. Settings are read once in a process, so this reaches inside. */
+/* The environment, a variable on each line. */
 #include "frame.h"
 
-#include "support/settings.c" // NOLINT(bugprone-suspicious-include)
+#include "base/text.h"
+#include "support/settings.h"
+
+#include <string.h>
+#include <unistd.h>
 
 enum {
     MOST_VARIABLES = 16
@@ -10,6 +14,7 @@ enum {
 void fuzz(const uint8_t *bytes, size_t size)
 {
     char *variables[MOST_VARIABLES + 1] = {0};
+    struct settings current = {0};
     char **own = environ;
     const char *rest = input_text();
 
@@ -17,10 +22,9 @@ void fuzz(const uint8_t *bytes, size_t size)
     (void)size;
     for (int i = 0; rest && i < MOST_VARIABLES; i++)
         variables[i] = (char *)text_split(&rest, '\n');
-    current = (struct settings){0};
     environ = variables;
     settings_start();
-    read_settings();
+    settings_read(&current);
     environ = own;
 
     REQUIRE(current.trace_limit >= MIB && current.stderr_style <= STDERR_OFF);

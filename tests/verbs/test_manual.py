@@ -1,31 +1,29 @@
 import re
+import shutil
 import subprocess
+import sys
 
 import pytest
 from command import cudiag
-from support import ROOT
+from support import COMMAND, ROOT
 
 PAGE = ROOT / "docs/cudiag.1"
-TEXT = PAGE.read_text().replace("\\-", "-")
 
 
-def options_in(text):
-    return set(re.findall(r"--[a-z][a-z-]+", text))
+@pytest.mark.parametrize("name", ["settings.md", "commands.md", "cudiag.1"])
+def test_the_reference_is_what_the_code_gives(name, tmp_path):
+    docs = shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    page = docs / name
+    current = page.read_text()
+    emptied = re.sub(r"(Begin \w+, from `make reference`.*\n)(?:(?!.*End \w+\.).*\n)*", r"\1", current)
+    assert emptied != current
+    page.write_text(emptied)
+    subprocess.run([sys.executable, ROOT / "tools/write_reference.py", COMMAND, docs], check=True)
+    assert page.read_text() == current, "run `make reference`"
 
 
-def test_it_has_every_verb_with_its_options():
-    verbs = re.findall(r"^  (\w+) ", cudiag("--help").stdout, re.MULTILINE)
-    sections = dict(re.findall(r"^\.SS cudiag (\w+)(.*?)(?=^\.S[SH])", TEXT, re.MULTILINE | re.DOTALL))
-    assert list(sections) == verbs
-    for verb in verbs:
-        assert options_in(sections[verb]) == options_in(cudiag(verb, "--help").stdout), verb
-
-
-def test_it_has_every_setting_and_the_version():
-    source = "".join(path.read_text() for path in (ROOT / "core/base").glob("settings.[ch]"))
-    settings = set(re.findall(r'"(CUDIAG_\w+)"', source))
-    assert set(re.findall(r"CUDIAG_\w+", TEXT)) == settings
-    assert f'"{cudiag("--version").stdout.strip()}"' in TEXT
+def test_the_man_page_has_the_version():
+    assert f'"{cudiag("--version").stdout.strip()}"' in PAGE.read_text()
 
 
 @pytest.mark.extended

@@ -6,7 +6,7 @@
 struct suggestion {
     const char *typed;
     const char *name; /* NULL while none is near enough */
-    size_t slips;
+    size_t edits;
 };
 
 void consider_name(struct suggestion *suggestion, const char *name);
