@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "capture/own_region.h"
 #include "capture/pinpoint.h"
+#include "output/stderr.h"
 #include "policy/deferred.h"
 #include "policy/in_progress.h"
 #include "policy/policy.h"
@@ -163,6 +164,9 @@ void report_end(struct ending ending)
         /* What is printed now comes after the program's own output, and so needs no reminder. */
         publish_end(&ending, is_first_failure && !report_last_failure(&ending));
     }
+    /* Without the region no call's outcome is seen, so the end is the first sign of a failure. */
+    if (is_first_failure && region_lacked_address_space())
+        stderr_print("cudiag: this process's CUDA calls were not watched, because `ulimit -v` left too little room\n");
     report_finish(report);
     report_end_briefly(ending);
 }

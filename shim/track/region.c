@@ -23,6 +23,7 @@ static struct lock lock;
 static _Atomic bool is_abandoned;
 static struct kept_file file;
 static bool tried;
+static _Atomic bool lacked_address_space;
 
 bool region_lock(void)
 {
@@ -115,10 +116,17 @@ bool region_open(void)
     if (region_lock()) {
         if (!tried && can_spare_address_space())
             make_region();
+        else if (!tried)
+            lacked_address_space = true;
         tried = true;
         region_unlock();
     }
     return region;
+}
+
+bool region_lacked_address_space(void)
+{
+    return lacked_address_space;
 }
 
 /* The pages are shared with the parent, so the child must not write to them. */
@@ -128,6 +136,7 @@ void region_after_fork(void)
     file_release(&file);
     region = NULL;
     tried = false;
+    lacked_address_space = false;
     is_abandoned = false;
     lock_reset(&lock);
 }

@@ -7,6 +7,10 @@
 extern struct region *region;
 
 bool region_open(void);
+
+/* Whether `region_open` gave up because `ulimit -v` left too little. */
+bool region_lacked_address_space(void);
+
 void region_after_fork(void);
 
 /* Guards the ledgers and the names. A thread's own record needs no lock. If this is false, leave them alone and don't

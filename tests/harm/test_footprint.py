@@ -116,3 +116,4 @@ def test_the_record_gives_way_under_a_tight_limit_on_address_space(compare, left
 
     assert ours[f"map={wanted}"] == "0"
     assert len(outcome.told) == diagnostics
+    assert outcome.stderr.count("not watched, because `ulimit -v` left too little room\n") == 1 - diagnostics
