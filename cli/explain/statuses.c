@@ -1,6 +1,7 @@
 #include "explain/statuses.h"
 
 #include "base/text.h"
+#include "cuda/libraries.h"
 
 #include <strings.h>
 
@@ -11,23 +12,26 @@ static const struct status values[] = {
 #undef VALUE
 };
 
-/* The runtime and the driver share their numbers, but each has some that the other lacks. */
-static const struct {
-    const char *word;
-    enum enum_id enumeration;
-} libraries[] = {
-    {"cuda", ENUM_cudaError},          {"driver", ENUM_CUresult},           {"cuda", ENUM_CUresult},
-    {"runtime", ENUM_cudaError},       {"cublas", ENUM_cublasStatus},       {"cublaslt", ENUM_cublasStatus},
-    {"cusolver", ENUM_cusolverStatus}, {"cudnn", ENUM_cudnnStatus},         {"cusparse", ENUM_cusparseStatus},
-    {"cufft", ENUM_cufftResult},       {"curand", ENUM_curandStatus},       {"nccl", ENUM_ncclResult},
-    {"nvrtc", ENUM_nvrtcResult},       {"nvjitlink", ENUM_nvJitLinkResult},
-};
+/* The runtime and the driver share their numbers, but each has some that the other lacks. So "cuda" means either. */
+static bool word_means(const char *word, enum library library)
+{
+    return strcasecmp(word, library_id(library)) == 0 || (library <= LIBRARY_RUNTIME && strcasecmp(word, "cuda") == 0);
+}
+
+static const struct status *status_in(enum library library, long value)
+{
+    for (const struct status *status = values; status < values + COUNT(values); status++) {
+        if (status->enumeration == library_info(library)->status && status->value == value)
+            return status;
+    }
+    return NULL;
+}
 
 const char *status_library(const struct status *status)
 {
-    for (size_t i = 0; i < COUNT(libraries); i++) {
-        if (libraries[i].enumeration == status->enumeration)
-            return libraries[i].word;
+    for (enum library library = 0; library < LIBRARY_COUNT; library++) {
+        if (library_info(library)->status == status->enumeration)
+            return library == LIBRARY_RUNTIME ? "cuda" : library_id(library);
     }
     return NULL;
 }
@@ -48,15 +52,11 @@ const struct status *status_named(const char *name)
 
 const struct status *status_numbered(const char *library, long value)
 {
-    for (size_t i = 0; i < COUNT(libraries); i++) {
-        if (strcasecmp(libraries[i].word, library) != 0)
-            continue;
-        for (const struct status *status = values; status < values + COUNT(values); status++) {
-            if (status->enumeration == libraries[i].enumeration && status->value == value)
-                return status;
-        }
-    }
-    return NULL;
+    const struct status *status = word_means(library, LIBRARY_RUNTIME) ? status_in(LIBRARY_RUNTIME, value) : NULL;
+
+    for (enum library each = 0; !status && each < LIBRARY_COUNT; each++)
+        status = word_means(library, each) ? status_in(each, value) : NULL;
+    return status;
 }
 
 bool status_matches(const struct status *status, const char *patterns)
@@ -76,6 +76,7 @@ void suggest_status(struct suggestion *suggestion)
 
 void suggest_library(struct suggestion *suggestion)
 {
-    for (size_t i = 0; i < COUNT(libraries); i++)
-        consider_name(suggestion, libraries[i].word);
+    consider_name(suggestion, "cuda");
+    for (enum library library = 0; library < LIBRARY_COUNT; library++)
+        consider_name(suggestion, library_id(library));
 }
