@@ -4,9 +4,9 @@
 #include "base/system.h"
 #include "run/descriptors.h"
 #include "run/job_control.h"
+#include "run/observer.h"
 #include "run/relay.h"
 #include "run/watch.h"
-#include "run/witness.h"
 #include "signals.h"
 #include "verbs.h"
 
@@ -82,7 +82,7 @@ static bool has_ended(pid_t child, int *status)
 {
     for (pid_t ended; (ended = waitpid(-1, status, WNOHANG)) > 0;) {
         watch_note_child(ended, *status);
-        witnesses_note_child(ended);
+        observers_note_child(ended);
         if (ended == child)
             return true;
     }
@@ -130,7 +130,7 @@ void child_run(char **command)
 
     set_aside(&inheritance);
     /* They come first, so that the newest process with the command's arguments is the command. */
-    witnesses_start(command);
+    observers_start(command);
     watch_start();
     job_start();
 
@@ -150,7 +150,7 @@ void child_run(char **command)
 
     int status = wait_for(child);
     job_finish(child);
-    witnesses_dismiss();
+    observers_dismiss();
     watch_finish();
     end_as(status);
 }

@@ -1,6 +1,6 @@
 #include "run/job_control.h"
 
-#include "run/witness.h"
+#include "run/observer.h"
 #include "signals.h"
 
 #include <fcntl.h>
@@ -47,14 +47,14 @@ static bool lend_terminal(pid_t command)
     return true;
 }
 
-/* With no witness to continue us, a SIGCONT to the command alone would leave us stopped for ever. */
+/* With no observer to continue us, a SIGCONT to the command alone would leave us stopped for ever. */
 static void stop_with(int signal)
 {
     sigset_t pending;
 
-    witnesses_forget(INT64_MAX);
+    observers_forget(INT64_MAX);
     /* A stop would discard a SIGCONT that has just come. */
-    if (witnesses_watch_stop() && sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT))
+    if (observers_watch_stop() && sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT))
         signal_raise_by_default(signal);
 }
 

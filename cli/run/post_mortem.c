@@ -8,6 +8,7 @@
 #include "host/identity.h"
 #include "host/libraries.h"
 #include "host/packages.h"
+#include "host/settings.h"
 #include "log/log_file.h"
 #include "region/black_box.h"
 #include "region/calls.h"
@@ -121,13 +122,14 @@ static void publish(struct examination *examination, const struct failure_record
     bool is_logged = log_file_write_anywhere(&examination->log, line);
     struct style style = {wants_colour(STDERR_FILENO), rank_and_host(&examination->context.process),
                           log_file_location(&examination->log, examination->working_folder)};
-    const char *form = text_or_empty(variable("CUDIAG_STDERR"));
+    struct settings settings = {0};
     const char *text = "";
 
-    if (text_equal(form, "off") && !is_logged)
+    settings_read(&settings);
+    if (settings.stderr_style == STDERR_OFF && !is_logged)
         text = text_format("cudiag: %s\n%s", render_headline(failure, false), render_line("log", style.log));
-    else if (!text_equal(form, "off") && !examination->is_quiet)
-        text = text_equal(form, "json") ? text_format("%s\n", line) : render_failure(failure, &style);
+    else if (settings.stderr_style != STDERR_OFF && !examination->is_quiet)
+        text = settings.stderr_style == STDERR_JSON ? text_format("%s\n", line) : render_failure(failure, &style);
     write_quietly(STDERR_FILENO, text, strlen(text));
 }
 
@@ -219,7 +221,7 @@ static void examine_region(const struct region *region, const struct death *deat
 static void examine(int black_box, int slot, const struct death *death, int answer)
 {
     const char *error;
-    struct region *region = region_copy(black_box, box_offset(slot), &error);
+    struct region *region = region_copy(black_box, black_box_offset(slot), &error);
 
     if (!region && !death->is_foreseen)
         complain("a process died on a signal, but %s", error);

@@ -5,8 +5,8 @@
 #include "base/system.h"
 #include "processes.h"
 #include "run/job_control.h"
+#include "run/observer.h"
 #include "run/watch.h"
-#include "run/witness.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -32,7 +32,7 @@ static struct arrival {
     int64_t due_at;
     enum source source;
     bool is_cancelled;
-    bool reached[WITNESS_PLACES];
+    bool reached[OBSERVER_PLACES];
 } queue[QUEUE_LENGTH];
 static int queue_length;
 static int64_t last_broadcast_at[NSIG];
@@ -48,14 +48,14 @@ static pid_t sender_of(const siginfo_t *signal)
                                                                                                     : 0;
 }
 
-/* News of our children, our own failed writes, and a witness that continues us concern nobody else. */
+/* News of our children, our own failed writes, and an observer that continues us concern nobody else. */
 static bool is_our_own(const siginfo_t *signal)
 {
     if (signal->si_signo == SIGCHLD && signal->si_code > 0)
         return true;
     if (signal->si_signo == SIGPIPE || signal->si_signo == SIGXFSZ)
         return sender_of(signal) == getpid();
-    return is_witness(sender_of(signal));
+    return is_observer(sender_of(signal));
 }
 
 static bool descends_from_command(pid_t pid)
@@ -103,7 +103,7 @@ static bool take_arrivals(int64_t patience)
         int64_t delay = may_be_broadcast(&signal) ? SPREAD_OF_A_BROADCAST : 0;
 
         any_came = true;
-        /* Like a witness, we take a standard signal only once in a round. */
+        /* Like an observer, we take a standard signal only once in a round. */
         if (signal.si_signo < SIGRTMIN)
             sigdelset(&wanted, signal.si_signo);
         if (!is_our_own(&signal))
@@ -135,22 +135,22 @@ static bool is_broadcast(const struct arrival *arrival)
     return arrival->reached[IN_OUR_GROUP] || arrival->reached[OUTSIDE_OUR_GROUP];
 }
 
-/* The latest come first, since a signal to the group is at the witness by the time that we have it. */
-static void match_with(enum witness_place place)
+/* The latest come first, since a signal to the group is at the observer by the time that we have it. */
+static void match_with(enum observer_place place)
 {
     for (int i = queue_length - 1; i >= 0; i--) {
         struct arrival *arrival = &queue[i];
         int signal = arrival->signal.si_signo;
 
-        if (arrival->reached[place] || !may_be_broadcast(&arrival->signal) || !witness_claim(place, signal))
+        if (arrival->reached[place] || !may_be_broadcast(&arrival->signal) || !observer_claim(place, signal))
             continue;
-        /* A witness merges a repeat that came before it was asked, and ours would then seem to be for us alone. */
+        /* An observer merges a repeat that came before it was asked, and ours would then seem to be for us alone. */
         if (signal < SIGRTMIN && !is_broadcast(arrival) && signal_take(signal, 0))
             watch_claim_signal_from_job(signal);
         arrival->reached[place] = true;
         last_broadcast_at[signal] = clock_now(CLOCK_MONOTONIC);
         cancel_overtaken(arrival);
-        /* Only a command that has left our group makes it matter whether the other witness gets it too. */
+        /* Only a command that has left our group makes it matter whether the other observer gets it too. */
         if (place == OUTSIDE_OUR_GROUP || !job_has_left_group(command))
             arrival->due_at = 0;
     }
@@ -172,7 +172,7 @@ static bool is_surely_for_us_alone(const struct arrival *arrival)
     int signal = arrival->signal.si_signo;
     bool may_be_repeat = signal < SIGRTMIN && last_broadcast_at[signal] > arrival->due_at - 2 * SPREAD_OF_A_BROADCAST;
 
-    return !may_be_broadcast(&arrival->signal) || (witness_is_answering(IN_OUR_GROUP) && !may_be_repeat);
+    return !may_be_broadcast(&arrival->signal) || (observer_is_answering(IN_OUR_GROUP) && !may_be_repeat);
 }
 
 static bool deliver(struct arrival *arrival)
@@ -224,12 +224,12 @@ bool relay_step(int64_t patience)
     /* The time is read first, so that no signal is passed on for want of an answer that is older than its deadline. */
     int64_t now = clock_now(CLOCK_MONOTONIC);
 
-    witnesses_ask();
+    observers_ask();
     match_with(IN_OUR_GROUP);
     match_with(OUTSIDE_OUR_GROUP);
     deliver_due(now);
     if (has_taken_all)
-        witnesses_forget(started_at - SPREAD_OF_A_BROADCAST);
+        observers_forget(started_at - SPREAD_OF_A_BROADCAST);
     return any_came;
 }
 
@@ -243,10 +243,10 @@ void relay_start(int child)
 {
     command = child;
     first_parent = getppid();
-    witnesses_note_command(child);
-    witnesses_ask();
+    observers_note_command(child);
+    observers_ask();
     take_arrivals(0);
-    witnesses_forget(INT64_MAX);
+    observers_forget(INT64_MAX);
     deliver_due(clock_now(CLOCK_MONOTONIC) + SPREAD_OF_A_BROADCAST);
 }
 

@@ -1,12 +1,14 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "host/environment.h"
+#include "host/settings.h"
 #include "run/child.h"
 #include "run/preload.h"
-#include "support/settings.h"
 #include "verbs.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Each option stands for a setting, and is described in that setting's row. */
 #define NO_OPTION
@@ -33,8 +35,10 @@ static void choose_folder(const char *folder)
 {
     if (!folder || !*folder)
         usage_error("--dir needs a folder");
-    setenv("CUDIAG_DIR",
-           *folder == '/' || !origin.directory[0] ? folder : text_format("%s/%s", origin.directory, folder), true);
+
+    char here[PATH_MAX];
+    bool is_relative = *folder != '/' && getcwd(here, sizeof here);
+    setenv("CUDIAG_DIR", is_relative ? text_format("%s/%s", here, folder) : folder, true);
 }
 
 static const struct run_option {
@@ -60,7 +64,7 @@ static void apply_option(const struct run_option *option, const char *value)
         setenv(option->variable, value ? value : "1", true);
 }
 
-static void read_options(int count, char **words)
+static void read_options(int count, char **arguments)
 {
     struct option options[COUNT(run_options) + 1] = {{0}};
     struct option *end = options;
@@ -74,22 +78,21 @@ static void read_options(int count, char **words)
     }
     if (variable("CUDIAG_DIR"))
         choose_folder(variable("CUDIAG_DIR"));
-    for (int option; (option = next_option(count, words, options, OPTIONS_FIRST)) != -1;)
+    for (int option; (option = next_option(count, arguments, options, OPTIONS_FIRST)) != -1;)
         apply_option(&run_options[option], optarg);
     if (optind == count)
         usage_error("a command is needed, as in: cudiag run -- python train.py");
 }
 
-static int run(int count, char **words)
+static int run(int count, char **arguments)
 {
-    settings_start();
     arena_open();
-    read_options(count, words);
+    read_options(count, arguments);
     if (!preload_library())
         return EXIT_TROUBLE;
-    preload_check_program(words[optind]);
+    preload_check_program(arguments[optind]);
     arena_close();
-    child_run(words + optind);
+    child_run(arguments + optind);
 }
 
 const struct verb run_verb = {help, run};

@@ -31,7 +31,7 @@
 #define TIME_TO_END SECOND
 
 static int file = -1;
-static struct box *box;
+static struct black_box *box;
 
 static struct {
     bool interrupted;
@@ -44,24 +44,25 @@ static struct {
     int64_t gone_at;
     bool foreseen;
     char *early_log;
-} records[BOX_SEATS];
+} records[BLACK_BOX_SLOTS];
 
 /* Under `ulimit -f`, growing the file raises SIGXFSZ, which is blocked by now. */
-static bool make_box(void)
+static bool make_black_box(void)
 {
     uint64_t secret[2];
 
-    file = (int)syscall(SYS_memfd_create, BOX_NAME, MFD_CLOEXEC);
-    if (file < 0 || ftruncate(file, box_offset(BOX_SEATS)) != 0 || syscall(SYS_getrandom, secret, sizeof secret, 0) < 0)
+    file = (int)syscall(SYS_memfd_create, BLACK_BOX_NAME, MFD_CLOEXEC);
+    if (file < 0 || ftruncate(file, black_box_offset(BLACK_BOX_SLOTS)) != 0 ||
+        syscall(SYS_getrandom, secret, sizeof secret, 0) < 0)
         return false;
 
-    struct box *made = mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    struct black_box *made = mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (made == MAP_FAILED)
         return false;
     snprintf(made->token, sizeof made->token, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
     made->region_size = sizeof(struct region);
-    made->pid_namespace = box_pid_namespace();
-    made->keeper.pid = getpid();
+    made->pid_namespace = black_box_pid_namespace();
+    made->supervisor.pid = getpid();
     box = made;
     return true;
 }
@@ -70,15 +71,15 @@ void watch_start(void)
 {
     char reference[128];
 
-    if (!make_box()) {
+    if (!make_black_box()) {
         complain("there is no black box (%s), so a death by a signal won't be reported",
                  errno == EFBIG ? "ulimit -f is set" : strerror(errno));
         signal_take(SIGXFSZ, 0);
-        unsetenv(BOX_VARIABLE);
+        unsetenv(BLACK_BOX_VARIABLE);
         return;
     }
     snprintf(reference, sizeof reference, "/proc/%d/fd/%d:%s", getpid(), file, box->token);
-    setenv(BOX_VARIABLE, reference, true);
+    setenv(BLACK_BOX_VARIABLE, reference, true);
     memory_killer_look();
 }
 
@@ -90,7 +91,7 @@ void watch_note_command(int pid)
 
 bool watch_claim_signal_from_job(int signal)
 {
-    return box && (atomic_fetch_and(&box->keeper.signals_sent, ~signal_bit(signal)) & signal_bit(signal));
+    return box && (atomic_fetch_and(&box->supervisor.signals_sent, ~signal_bit(signal)) & signal_bit(signal));
 }
 
 void watch_note_signal(int signal, int recipient)
@@ -108,14 +109,14 @@ void watch_note_signal(int signal, int recipient)
 
 static int fatal_signal_in(int status)
 {
-    return WIFSIGNALED(status) ? WTERMSIG(status) : BOX_EXITED;
+    return WIFSIGNALED(status) ? WTERMSIG(status) : BLACK_BOX_EXITED;
 }
 
 void watch_note_child(int pid, int status)
 {
-    for (int seat = 0; box && seat < BOX_SEATS; seat++) {
-        if (box->seats[seat].pid == pid)
-            box->seats[seat].fatal_signal = fatal_signal_in(status);
+    for (int slot = 0; box && slot < BLACK_BOX_SLOTS; slot++) {
+        if (box->slots[slot].pid == pid)
+            box->slots[slot].fatal_signal = fatal_signal_in(status);
     }
 }
 
@@ -126,19 +127,19 @@ static bool is_fault(int signal)
 }
 
 /* A launcher that has asked a worker to stop may use force in a way that we don't see. */
-static bool was_stopped_by_the_job(const struct seat *seat, int signal)
+static bool was_stopped_by_the_job(const struct slot *slot, int signal)
 {
     uint64_t stops = signal_bit(SIGHUP) | signal_bit(SIGINT) | signal_bit(SIGTERM) | signal_bit(SIGKILL);
 
-    return seat->signals_sent & (!signal || signal == SIGKILL ? stops : signal_bit(signal));
+    return slot->signals_sent & (!signal || signal == SIGKILL ? stops : signal_bit(signal));
 }
 
 /* Ctrl-C, a reader that has seen enough, and a launcher that stops its workers, are all as they should be. */
-static bool is_failure(const struct seat *seat, enum ending_kind ending, int signal)
+static bool is_failure(const struct slot *slot, enum ending_kind ending, int signal)
 {
-    bool was_stopped = was_stopped_by_the_job(seat, signal);
+    bool was_stopped = was_stopped_by_the_job(slot, signal);
 
-    if (signal == BOX_EXITED || signal == SIGINT || signal == SIGPIPE || ending == ENDED_BY_EXEC ||
+    if (signal == BLACK_BOX_EXITED || signal == SIGINT || signal == SIGPIPE || ending == ENDED_BY_EXEC ||
         (ending == ENDED_BY_EXIT && !is_fault(signal)))
         return false;
     if (signals.interrupted && (!signal || was_stopped))
@@ -148,16 +149,16 @@ static bool is_failure(const struct seat *seat, enum ending_kind ending, int sig
 
 static void settle(int number)
 {
-    struct seat *seat = &box->seats[number];
-    enum ending_kind ending = region_ending(file, box_offset(number));
-    int signal = seat->fatal_signal ? seat->fatal_signal : ending == ENDED_BY_ABORT ? SIGABRT : 0;
+    struct slot *slot = &box->slots[number];
+    enum ending_kind ending = region_ending(file, black_box_offset(number));
+    int signal = slot->fatal_signal ? slot->fatal_signal : ending == ENDED_BY_ABORT ? SIGABRT : 0;
     struct death death = {.signal = signal, .whole_job = signals.job_is_ending, .memory_killer = memory_killer_look()};
-    bool failed = is_failure(seat, ending, signal);
+    bool failed = is_failure(slot, ending, signal);
     /* To log that SIGKILL for itself would make the last rank to be stopped look like the one that failed. */
     bool as_foreseen = failed && records[number].foreseen && (!signal || signal == SIGKILL) && !death.memory_killer;
     char log[PATH_MAX];
     /* A failure that the process had no time to report matters whoever ended it, unless that was the user. */
-    bool was_reporting = signal != SIGINT && region_was_reporting(file, box_offset(number));
+    bool was_reporting = signal != SIGINT && region_was_reporting(file, black_box_offset(number));
 
     if (records[number].early_log && (!as_foreseen || was_reporting))
         unlink(records[number].early_log);
@@ -167,12 +168,12 @@ static void settle(int number)
         post_mortem(file, number, &death, log, sizeof log);
     memset(&records[number], 0, sizeof records[number]);
 
-    /* The next process must find zeros. If they can't be had, the seat stays taken. */
-    bool cleared = fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, box_offset(number),
-                             box_offset(1) - box_offset(0)) == 0;
-    seat->signals_sent = 0;
-    seat->fatal_signal = 0;
-    seat->pid = cleared ? 0 : -1;
+    /* The next process must find zeros. If they can't be had, the slot stays taken. */
+    bool cleared = fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, black_box_offset(number),
+                             black_box_offset(1) - black_box_offset(0)) == 0;
+    slot->signals_sent = 0;
+    slot->fatal_signal = 0;
+    slot->pid = cleared ? 0 : -1;
 }
 
 static void foresee(int number)
@@ -180,34 +181,34 @@ static void foresee(int number)
     char log[PATH_MAX] = "";
 
     records[number].foreseen = true;
-    if (region_ending(file, box_offset(number)) == NOT_ENDED)
+    if (region_ending(file, black_box_offset(number)) == NOT_ENDED)
         post_mortem(file, number, &(struct death){.signal = SIGTERM, .whole_job = true, .is_foreseen = true}, log,
                     sizeof log);
     records[number].early_log = *log ? strdup(log) : NULL;
 }
 
-static bool was_terminated(const struct seat *seat)
+static bool was_terminated(const struct slot *slot)
 {
-    return signals.terminated_at && (signals.terminated == EVERY_PROCESS || signals.terminated == seat->pid ||
-                                     (seat->signals_sent & signal_bit(SIGTERM)));
+    return signals.terminated_at && (signals.terminated == EVERY_PROCESS || signals.terminated == slot->pid ||
+                                     (slot->signals_sent & signal_bit(SIGTERM)));
 }
 
-/* Returns whether the seat needs another look soon. */
+/* Returns whether the slot needs another look soon. */
 static bool look_at(int number, int64_t now)
 {
-    struct seat *seat = &box->seats[number];
-    struct process_state state = process_state(seat->pid);
+    struct slot *slot = &box->slots[number];
+    struct process_state state = process_state(slot->pid);
 
     if (!state.is_dead) {
-        if (was_terminated(seat) && now - signals.terminated_at > TIME_TO_END && !records[number].foreseen)
+        if (was_terminated(slot) && now - signals.terminated_at > TIME_TO_END && !records[number].foreseen)
             foresee(number);
-        return was_terminated(seat) && !records[number].foreseen;
+        return was_terminated(slot) && !records[number].foreseen;
     }
-    if (!seat->fatal_signal && state.is_zombie)
-        seat->fatal_signal = fatal_signal_in(state.status);
+    if (!slot->fatal_signal && state.is_zombie)
+        slot->fatal_signal = fatal_signal_in(state.status);
     if (!records[number].gone_at)
         records[number].gone_at = now;
-    if (!seat->fatal_signal && region_ending(file, box_offset(number)) == NOT_ENDED &&
+    if (!slot->fatal_signal && region_ending(file, black_box_offset(number)) == NOT_ENDED &&
         now - records[number].gone_at < TIME_TO_NOTE)
         return true;
     settle(number);
@@ -218,9 +219,9 @@ static bool look_at_all(void)
 {
     bool unsettled = false;
 
-    for (int seat = 0; box && seat < BOX_SEATS; seat++) {
-        if (box->seats[seat].pid > 0)
-            unsettled |= look_at(seat, clock_now(CLOCK_MONOTONIC));
+    for (int slot = 0; box && slot < BLACK_BOX_SLOTS; slot++) {
+        if (box->slots[slot].pid > 0)
+            unsettled |= look_at(slot, clock_now(CLOCK_MONOTONIC));
     }
     return unsettled;
 }

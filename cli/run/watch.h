@@ -3,7 +3,7 @@
 
 #include "base/base.h"
 
-/* Puts the box in the environment. If there can be none it says so, and the rest do nothing. */
+/* Puts the black box in the environment. If there can be none it says so, and the rest do nothing. */
 void watch_start(void);
 
 /* Before the command runs. */

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-uint64_t box_pid_namespace(void)
+uint64_t black_box_pid_namespace(void)
 {
     struct stat status;
 

@@ -93,7 +93,7 @@ static void write_slot(struct patching *patching, void **slot, void *stub)
         return;
     __atomic_store_n(slot, stub, __ATOMIC_RELEASE);
     if (binding_at(stub))
-        patching->object->witness = slot;
+        patching->object->patched_slot = slot;
 }
 
 /* The symbol of a slot that may be a function's, or else NULL. */

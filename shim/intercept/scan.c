@@ -57,7 +57,7 @@ static void retire(struct object *object)
 {
     object->loaded = false;
     object->called = false;
-    object->witness = NULL;
+    object->patched_slot = NULL;
     object->version[0] = '\0';
     bindings_release(object);
 }
@@ -75,8 +75,8 @@ static int enter_object(struct dl_phdr_info *info, size_t size, void *argument)
     struct object *object = object_enter(info);
     if (object) {
         /* It may have been unloaded, and loaded again in the same place, between two scans. */
-        object->unpatched |=
-            !object->loaded || (object->witness && !binding_at(__atomic_load_n(object->witness, __ATOMIC_RELAXED)));
+        object->unpatched |= !object->loaded || (object->patched_slot &&
+                                                 !binding_at(__atomic_load_n(object->patched_slot, __ATOMIC_RELAXED)));
         object->scan = scan_number;
         object->loaded = true;
     }

@@ -2,14 +2,14 @@
 
 #include "intercept/life.h"
 #include "support/settings.h"
-#include "track/box.h"
+#include "track/black_box.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Opening the box is a point at which a thread could be cancelled, and its child's status lost. */
+/* Opening the black box is a point at which a thread could be cancelled, and its child's status lost. */
 static void note(void (*write_note)(int, int), int pid, int signal)
 {
     int program_errno = errno;
@@ -41,7 +41,7 @@ static void notice_signal(int target, int signal)
     if (target == 0 || target == getpid() || target == -getpgrp())
         notice_own_signal(signal);
     if (origin.black_box[0])
-        note(box_note_signal, target, signal);
+        note(black_box_note_signal, target, signal);
 }
 
 /* Each of these takes at most four words, and ignores those that it lacks. */
@@ -60,7 +60,7 @@ static int intended_target(int target)
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    target = box_intended_target(target);
+    target = black_box_intended_target(target);
     pthread_setcancelstate(cancel_state, NULL);
     errno = program_errno;
     return target;
@@ -100,7 +100,7 @@ static long wait_and_note(struct frame *frame, int status_word)
 
     int child = pass_on(frame);
     if (child > 0 && (WIFSIGNALED(*status) || WIFEXITED(*status)))
-        note(box_note_end, child, WIFSIGNALED(*status) ? WTERMSIG(*status) : BOX_EXITED);
+        note(black_box_note_end, child, WIFSIGNALED(*status) ? WTERMSIG(*status) : BLACK_BOX_EXITED);
     return THUNK_RETURN;
 }
 
@@ -121,6 +121,6 @@ long on_waitid(struct frame *frame)
     if (pass_on(frame) != 0 || !child || child->si_pid <= 0)
         return THUNK_RETURN;
     if (child->si_code == CLD_KILLED || child->si_code == CLD_DUMPED || child->si_code == CLD_EXITED)
-        note(box_note_end, child->si_pid, child->si_code == CLD_EXITED ? BOX_EXITED : child->si_status);
+        note(black_box_note_end, child->si_pid, child->si_code == CLD_EXITED ? BLACK_BOX_EXITED : child->si_status);
     return THUNK_RETURN;
 }

@@ -33,8 +33,8 @@ bool settings_start(void)
     /* Before glibc 2.27, a directory outside the root came back as "(unreachable)/...". */
     else if (!getcwd(origin.directory, sizeof origin.directory) || origin.directory[0] != '/')
         origin.directory[0] = '\0';
-    if (variable(BOX_VARIABLE))
-        text_copy(origin.black_box, sizeof origin.black_box, variable(BOX_VARIABLE));
+    if (variable(BLACK_BOX_VARIABLE))
+        text_copy(origin.black_box, sizeof origin.black_box, variable(BLACK_BOX_VARIABLE));
     if (library_path)
         text_copy(origin.library_path, sizeof origin.library_path, library_path);
     return true;

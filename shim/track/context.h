@@ -25,7 +25,7 @@ bool driver_has_shut_down(void);
 /* Brings the thread's `context` and `device` up to date. It asks the driver only after a switch of context. */
 void context_refresh(struct thread *thread);
 
-/* Notes that an allocation or a launch succeeded, so that failures held until now count as survived. */
+/* Notes that an allocation or a launch succeeded, so that failures deferred until now count as survived. */
 static inline void context_note_progress(struct thread *thread, int device)
 {
     if (device >= 0)

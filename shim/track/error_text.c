@@ -72,9 +72,9 @@ static const struct object *library_called(const struct call *call)
 static const char *nccl_text(const struct call *call)
 {
     const char *(*last_error)(void *communicator);
-    const char *words = FIND_FUNCTION(last_error, library_called(call), "ncclGetLastError") ? last_error(NULL) : NULL;
+    const char *text = FIND_FUNCTION(last_error, library_called(call), "ncclGetLastError") ? last_error(NULL) : NULL;
 
-    return words ? words : "";
+    return text ? text : "";
 }
 
 void error_text_note_nccl_before(struct thread *thread, struct call *call)
@@ -87,26 +87,25 @@ void error_text_note_nccl_before(struct thread *thread, struct call *call)
 /* These two report what went wrong earlier: in the background, or in a call of the group. */
 static const char *fresh_nccl_text(const struct thread *thread, const struct call *call)
 {
-    const char *words = nccl_text(call);
+    const char *text = nccl_text(call);
     bool reports_earlier = call->meaning.role == ROLE_POLLS || text_equal(api_name(call->function), "ncclGroupEnd");
 
-    return text_hash(words) != (reports_earlier ? region->nccl_text_at_creation : thread->nccl_text_before) ? words
-                                                                                                            : "";
+    return text_hash(text) != (reports_earlier ? region->nccl_text_at_creation : thread->nccl_text_before) ? text : "";
 }
 
 /* The front library would load the part that keeps the text, if that were not loaded. */
 void error_text_take_from_cudnn(struct thread *thread, struct call *call)
 {
-    void (*last_error)(char *words, size_t size);
-    char words[LONGEST_ERROR_TEXT] = "";
+    void (*last_error)(char *text, size_t size);
+    char text[LONGEST_ERROR_TEXT] = "";
 
     if (!FIND_FUNCTION(last_error, object_matching("libcudnn_graph*"), "cudnnGetLastErrorString"))
         return;
 
-    last_error(words, sizeof words - 1);
-    if (!words[0])
+    last_error(text, sizeof text - 1);
+    if (!text[0])
         return;
-    text_copy(thread->cudnn_text, sizeof thread->cudnn_text, words);
+    text_copy(thread->cudnn_text, sizeof thread->cudnn_text, text);
     thread->cudnn_text_call = call->sequence;
 }
 

@@ -1,4 +1,4 @@
-/* What the driver and the libraries say in their own words. */
+/* The error text of the driver and the libraries. */
 #pragma once
 
 #include "track/region.h"

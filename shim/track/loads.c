@@ -8,19 +8,19 @@
 #include <errno.h>
 #include <string.h>
 
-bool load_concerns_cuda(const char *name, const char *words)
+bool load_concerns_cuda(const char *name, const char *message)
 {
     static const char symbols[] = "*symbol: cuda*,*symbol: __cuda*,*symbol: cublas*,*symbol: cusolver*,"
                                   "*symbol: cusparse*,*symbol: cudnn*,*symbol: nccl*,*symbol: __nvJitLink*";
-    const char *missing = strstr(words, "symbol: ");
+    const char *missing = strstr(message, "symbol: ");
     bool per_thread;
     char word[256];
 
     text_copy(word, sizeof word, missing ? missing + strlen("symbol: ") : "");
     word[strcspn(word, ", ")] = '\0';
-    if (is_cuda_library(name) || text_matches(words, symbols) || api_find(word, &per_thread) != NO_FUNCTION)
+    if (is_cuda_library(name) || text_matches(message, symbols) || api_find(word, &per_thread) != NO_FUNCTION)
         return true;
-    for (const char *start = words; (start = strstr(start, "lib")); start++) {
+    for (const char *start = message; (start = strstr(start, "lib")); start++) {
         text_copy(word, sizeof word, start);
         word[strcspn(word, "/:,)' ")] = '\0';
         if (is_cuda_library(word))

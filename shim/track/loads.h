@@ -1,11 +1,11 @@
-/* Loads and symbol lookups that failed, and what the loader's words say. */
+/* Loads and symbol lookups that failed, and what the loader says of them. */
 #pragma once
 
 #include "host/loader_error.h"
 #include "track/region.h"
 
-/* Whether the name or the words mention a CUDA library or one of its symbols. Needs no arena. */
-bool load_concerns_cuda(const char *name, const char *words);
+/* Whether the name or the message mention a CUDA library or one of its symbols. Needs no arena. */
+bool load_concerns_cuda(const char *name, const char *message);
 
 void loads_add(struct load *load);
 

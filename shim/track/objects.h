@@ -40,10 +40,10 @@ struct object {
     bool is_plumbing;    /* the driver or the runtime, which only work for others */
     _Atomic bool called; /* so its constructors have run */
     bool unpatched;
-    unsigned scan;    /* the last that saw it */
-    void **witness;   /* a slot that was patched */
-    char version[24]; /* in its own words, once asked */
-    int toolkit;      /* the CUDA release that it was built with, as in 10020 */
+    unsigned scan;       /* the last that saw it */
+    void **patched_slot; /* any one, which shows whether it has been loaded afresh */
+    char version[24];    /* in its own words, once asked */
+    int toolkit;         /* the CUDA release that it was built with, as in 10020 */
 };
 
 /* The entry for an object that the loader lists; NULL if the table is full. For one thread at a time. */

@@ -3,7 +3,7 @@
 #include "base/pages.h"
 #include "base/system.h"
 #include "support/lock.h"
-#include "track/box.h"
+#include "track/black_box.h"
 
 #include <linux/memfd.h>
 #include <string.h>
@@ -67,7 +67,7 @@ static int make_memory_file(void)
 static void *map_memory_file(void)
 {
     int64_t offset = 0;
-    int descriptor = box_take_seat(&offset);
+    int descriptor = black_box_take_slot(&offset);
 
     if (descriptor < 0) {
         offset = 0;

@@ -12,7 +12,7 @@ from garbage import scribble
 from harness import assert_no_failure, death_in, logs_in, state_of, wait_until
 from support import COMMAND, read_log
 
-SEATS = 1024
+SLOTS = 1024
 
 
 @pytest.mark.parametrize(("step", "number"), [("wild-alpha", signal.SIGSEGV), ("divide", signal.SIGFPE)])
@@ -65,7 +65,7 @@ def test_death_outside_any_call(cudiag, worker, step, headline):
     assert "last     cublasSscal = CUBLAS_STATUS_SUCCESS" in outcome.stderr
 
 
-def test_abort_that_passes_on_a_told_error_is_not_told_too(cudiag, worker):
+def test_abort_that_passes_on_a_printed_error_is_not_printed_too(cudiag, worker):
     assert cudiag.run(worker, "fill", "create", "abort").told == ["error[memory-own]"]
 
 
@@ -167,8 +167,8 @@ def test_trace_ends_with_the_death(cudiag, worker):
     assert outcome.records[-1]["causes"][0]["id"] == "crash"
 
 
-def test_more_processes_in_turn_than_there_are_seats(cudiag, worker):
-    outcome = cudiag.run("sh", "-c", f"for n in $(seq {SEATS + 50}); do {worker}; done; {worker} divide")
+def test_more_processes_in_turn_than_there_are_slots(cudiag, worker):
+    outcome = cudiag.run("sh", "-c", f"for n in $(seq {SLOTS + 50}); do {worker}; done; {worker} divide")
     assert outcome.told == ["error[crash]"]
 
 

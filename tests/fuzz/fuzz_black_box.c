@@ -34,7 +34,8 @@ static void find_lines_in_use(void)
     char line[LINE];
 
     REQUIRE((box = open("box", O_RDWR)) >= 0);
-    for (int64_t at = box_offset(0); (at = lseek(box, at, SEEK_DATA)) >= 0 && at < box_offset(1); at += LINE) {
+    for (int64_t at = black_box_offset(0); (at = lseek(box, at, SEEK_DATA)) >= 0 && at < black_box_offset(1);
+         at += LINE) {
         if (pread(box, line, LINE, at) == LINE && memcmp(line, zeros, LINE) != 0 && line_count < COUNT(lines))
             lines[line_count++] = at;
     }

@@ -1,3 +1,7 @@
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <sys/mman.h>
 
 #include "../../simulated/stack/libraries.h"
@@ -30,4 +34,15 @@ int cublasSscal_v2(void *handle, int n, const float *alpha, float *x, int incx)
         return CUBLAS_STATUS_NOT_INITIALIZED;
     *(volatile int *)handle = n / incx + (int)*alpha;
     return x ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
+}
+
+/* Only a report asks this, so a test can stall one here. Under `cudiag run` the driver's version is asked at start-up.
+ */
+int cublasGetProperty(int property, int *value)
+{
+    const int not_supported = 15;
+
+    if (getenv("STALL_FIRST_REPORT") && mkdir("slow-call-began", S_IRWXU) == 0)
+        pause();
+    return not_supported;
 }

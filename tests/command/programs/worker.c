@@ -110,6 +110,13 @@ static void free_twice(void)
     free(block); // NOLINT(clang-analyzer-unix.Malloc)
 }
 
+static void *abort_once_a_call_is_slow(__attribute__((unused)) void *unused)
+{
+    while (access("slow-call-began", F_OK) != 0)
+        usleep(1000);
+    abort();
+}
+
 static void trap(void)
 {
     raise(SIGTRAP);
@@ -143,6 +150,7 @@ static void run_step(const char *step, const char *text)
     STEP("destroy", cublasDestroy_v2(handle))
     STEP("fill", fill_the_gpu())
     STEP("launch", launch(text))
+    STEP("sync", cudaDeviceSynchronize())
     STEP("mark", cudiag_mark(text))
     STEP("reduce", latest = reduce_on_a_thread())
     STEP("join", pthread_join(latest, NULL))
@@ -161,6 +169,7 @@ static void run_step(const char *step, const char *text)
     STEP("use-memory", use_host_memory((size_t)number))
     STEP("free-twice-at-exit", last_act = free_twice)
     STEP("trap-at-exit", last_act = trap)
+    STEP("abort-in-report", pthread_create(&latest, NULL, abort_once_a_call_is_slow, NULL))
     STEP("abort", abort())
     STEP("exit", exit(number))
     STEP("_exit", _exit(number))

@@ -7,34 +7,34 @@
 /* Slurm signals a step's processes one by one. */
 #define SPREAD_OF_A_BROADCAST (SECOND / 10)
 
-enum witness_place {
+enum observer_place {
     IN_OUR_GROUP,
     /* It has a group of its own and the command's arguments, so it gets what goes to each process or to `pkill -f`. */
     OUTSIDE_OUR_GROUP,
-    WITNESS_PLACES
+    OBSERVER_PLACES
 };
 
-/* Signals must be blocked by now. `command` is the end of our own command line, which the witnesses write over. */
-void witnesses_start(char **command);
-void witnesses_note_command(int pid);
-void witnesses_dismiss(void);
+/* Signals must be blocked by now. `command` is the end of our own command line, which the observers write over. */
+void observers_start(char **command);
+void observers_note_command(int pid);
+void observers_dismiss(void);
 
 /* Learns what they have been sent since they were last asked. */
-void witnesses_ask(void);
+void observers_ask(void);
 
-bool witness_is_answering(enum witness_place place);
+bool observer_is_answering(enum observer_place place);
 
-/* Whether this witness got the signal. Each time that it got it answers for one of ours. */
-bool witness_claim(enum witness_place place, int signal);
+/* Whether this observer got the signal. Each time that it got it answers for one of ours. */
+bool observer_claim(enum observer_place place, int signal);
 
 /* Drops what they reported before this time, since we never got it ourselves. */
-void witnesses_forget(int64_t before);
+void observers_forget(int64_t before);
 
-/* Until they are next asked, a witness continues us if it finds us stopped while the command is not. Returns
+/* Until they are next asked, an observer continues us if it finds us stopped while the command is not. Returns
  * false if there is none to do so. */
-bool witnesses_watch_stop(void);
+bool observers_watch_stop(void);
 
-bool is_witness(int pid);
+bool is_observer(int pid);
 
 /* For each child that has been waited for, since its pid may come to be another's. */
-void witnesses_note_child(int pid);
+void observers_note_child(int pid);

@@ -1,4 +1,4 @@
-#include "run/witness.h"
+#include "run/observer.h"
 
 #include "base/system.h"
 #include "processes.h"
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define MILLISECOND (SECOND / 1000)
-/* This is longer than the time between our questions, so a witness checks only while we are silent. */
+/* This is longer than the time between our questions, so an observer checks only while we are silent. */
 #define BETWEEN_CHECKS_OF_A_STOP (SECOND / 4)
 #define LONGEST_WAIT_FOR_AN_ANSWER (5 * SECOND)
 
@@ -32,13 +32,13 @@ struct request {
 
 static pid_t command_pid;
 
-static struct witness {
+static struct observer {
     pid_t pid;
     int channel;
     bool owes_answer;
     int unclaimed[NSIG];
     int64_t reported_at[NSIG];
-} witnesses[WITNESS_PLACES];
+} observers[OBSERVER_PLACES];
 
 static bool is_readable(int channel, int64_t patience)
 {
@@ -58,23 +58,23 @@ static void send_counts(int channel)
 }
 
 /* A stopped parent is not woken when its child is continued or killed. A SIGSTOP that was for the parent alone stands,
- * and is known by its having missed the other witness. */
+ * and is known by its having missed the other observer. */
 static void continue_parent_if_left_behind(const struct request *latest)
 {
     pid_t parent = getppid();
 
     if (process_state(parent).is_stopped && latest->command && !process_state(latest->command).is_stopped &&
-        (latest->kind == WATCH_STOP || process_state(witnesses[IN_OUR_GROUP].pid).is_stopped))
+        (latest->kind == WATCH_STOP || process_state(observers[IN_OUR_GROUP].pid).is_stopped))
         kill(parent, SIGCONT);
 }
 
-/* pkill goes by the name or by the command line, and what it means for cudiag alone must not reach a witness. */
-static void rename_self(enum witness_place place, char **command)
+/* pkill goes by the name or by the command line, and what it means for cudiag alone must not reach an observer. */
+static void rename_self(enum observer_place place, char **command)
 {
-    static const char title[] = "witness:";
+    static const char title[] = "observer:";
     char *start = program_invocation_name;
 
-    prctl(PR_SET_NAME, "signal-witness");
+    prctl(PR_SET_NAME, "signal-observer");
     if (place == OUTSIDE_OUR_GROUP) {
         size_t room = (size_t)(*command - start);
 
@@ -88,7 +88,7 @@ static void rename_self(enum witness_place place, char **command)
     memset(start, 0, (size_t)(*command + strlen(*command) - start));
 }
 
-static _Noreturn void serve(enum witness_place place, int channel)
+static _Noreturn void serve(enum observer_place place, int channel)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Whoever reads the job's output must not wait for us. */
@@ -104,7 +104,7 @@ static _Noreturn void serve(enum witness_place place, int channel)
     }
 }
 
-static void start(enum witness_place place, char **command)
+static void start(enum observer_place place, char **command)
 {
     int ends[2];
 
@@ -120,111 +120,111 @@ static void start(enum witness_place place, char **command)
     close(ends[1]);
     if (pid > 0 && place == OUTSIDE_OUR_GROUP)
         setpgid(pid, pid);
-    witnesses[place].pid = pid;
-    witnesses[place].channel = ends[0];
+    observers[place].pid = pid;
+    observers[place].channel = ends[0];
 }
 
-void witnesses_start(char **command)
+void observers_start(char **command)
 {
     start(IN_OUR_GROUP, command);
     start(OUTSIDE_OUR_GROUP, command);
 }
 
-void witnesses_dismiss(void)
+void observers_dismiss(void)
 {
-    for (struct witness *witness = witnesses; witness < witnesses + WITNESS_PLACES; witness++) {
-        if (witness->pid > 0 && kill(witness->pid, SIGKILL) == 0)
-            waitpid(witness->pid, NULL, 0);
+    for (struct observer *observer = observers; observer < observers + OBSERVER_PLACES; observer++) {
+        if (observer->pid > 0 && kill(observer->pid, SIGKILL) == 0)
+            waitpid(observer->pid, NULL, 0);
     }
 }
 
-void witnesses_note_command(int pid)
+void observers_note_command(int pid)
 {
     command_pid = pid;
 }
 
-static bool send_request(const struct witness *witness, int kind)
+static bool send_request(const struct observer *observer, int kind)
 {
     struct request request = {kind, command_pid};
 
-    return witness->pid > 0 &&
-           send(witness->channel, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
+    return observer->pid > 0 &&
+           send(observer->channel, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
 }
 
-/* A SIGSTOP to the whole job stops a witness too, and the SIGCONT that follows may come to us alone. */
-static bool await_answer(const struct witness *witness)
+/* A SIGSTOP to the whole job stops an observer too, and the SIGCONT that follows may come to us alone. */
+static bool await_answer(const struct observer *observer)
 {
     for (int64_t waited = 0; waited < LONGEST_WAIT_FOR_AN_ANSWER; waited += SPREAD_OF_A_BROADCAST) {
         siginfo_t stop = {0};
 
-        if (is_readable(witness->channel, SPREAD_OF_A_BROADCAST))
+        if (is_readable(observer->channel, SPREAD_OF_A_BROADCAST))
             return true;
-        if (waitid(P_PID, (id_t)witness->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
-            kill(witness->pid, SIGCONT);
+        if (waitid(P_PID, (id_t)observer->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+            kill(observer->pid, SIGCONT);
     }
     return false;
 }
 
 /* One that has let us wait in vain, as under a debugger, is not waited for again until it has answered. */
-static void ask(struct witness *witness)
+static void ask(struct observer *observer)
 {
     int counts[NSIG];
 
-    if (!witness->owes_answer && !send_request(witness, COUNT_SIGNALS))
+    if (!observer->owes_answer && !send_request(observer, COUNT_SIGNALS))
         return;
-    witness->owes_answer = witness->owes_answer ? !is_readable(witness->channel, 0) : !await_answer(witness);
-    if (witness->owes_answer || recv(witness->channel, counts, sizeof counts, 0) != sizeof counts)
+    observer->owes_answer = observer->owes_answer ? !is_readable(observer->channel, 0) : !await_answer(observer);
+    if (observer->owes_answer || recv(observer->channel, counts, sizeof counts, 0) != sizeof counts)
         return;
     for (int signal = 1; signal < NSIG; signal++) {
-        witness->unclaimed[signal] += counts[signal];
+        observer->unclaimed[signal] += counts[signal];
         if (counts[signal])
-            witness->reported_at[signal] = clock_now(CLOCK_MONOTONIC);
+            observer->reported_at[signal] = clock_now(CLOCK_MONOTONIC);
     }
 }
 
-void witnesses_ask(void)
+void observers_ask(void)
 {
-    ask(&witnesses[IN_OUR_GROUP]);
-    ask(&witnesses[OUTSIDE_OUR_GROUP]);
+    ask(&observers[IN_OUR_GROUP]);
+    ask(&observers[OUTSIDE_OUR_GROUP]);
 }
 
-bool witness_is_answering(enum witness_place place)
+bool observer_is_answering(enum observer_place place)
 {
-    return witnesses[place].pid > 0 && !witnesses[place].owes_answer;
+    return observers[place].pid > 0 && !observers[place].owes_answer;
 }
 
-bool witness_claim(enum witness_place place, int signal)
+bool observer_claim(enum observer_place place, int signal)
 {
-    if (witnesses[place].unclaimed[signal] == 0)
+    if (observers[place].unclaimed[signal] == 0)
         return false;
-    witnesses[place].unclaimed[signal]--;
+    observers[place].unclaimed[signal]--;
     return true;
 }
 
-void witnesses_forget(int64_t before)
+void observers_forget(int64_t before)
 {
-    for (struct witness *witness = witnesses; witness < witnesses + WITNESS_PLACES; witness++) {
+    for (struct observer *observer = observers; observer < observers + OBSERVER_PLACES; observer++) {
         for (int signal = 1; signal < NSIG; signal++) {
-            if (witness->reported_at[signal] < before)
-                witness->unclaimed[signal] = 0;
+            if (observer->reported_at[signal] < before)
+                observer->unclaimed[signal] = 0;
         }
     }
 }
 
-bool witnesses_watch_stop(void)
+bool observers_watch_stop(void)
 {
-    return send_request(&witnesses[OUTSIDE_OUR_GROUP], WATCH_STOP);
+    return send_request(&observers[OUTSIDE_OUR_GROUP], WATCH_STOP);
 }
 
-bool is_witness(int pid)
+bool is_observer(int pid)
 {
-    return pid > 0 && (pid == witnesses[IN_OUR_GROUP].pid || pid == witnesses[OUTSIDE_OUR_GROUP].pid);
+    return pid > 0 && (pid == observers[IN_OUR_GROUP].pid || pid == observers[OUTSIDE_OUR_GROUP].pid);
 }
 
-void witnesses_note_child(int pid)
+void observers_note_child(int pid)
 {
-    for (struct witness *witness = witnesses; witness < witnesses + WITNESS_PLACES; witness++) {
-        if (pid == witness->pid)
-            witness->pid = 0;
+    for (struct observer *observer = observers; observer < observers + OBSERVER_PLACES; observer++) {
+        if (pid == observer->pid)
+            observer->pid = 0;
     }
 }

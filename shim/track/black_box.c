@@ -1,4 +1,4 @@
-#include "track/box.h"
+#include "track/black_box.h"
 #include "track/region.h"
 
 #include "base/text.h"
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* On another node, or once `cudiag run` has gone, the path may lead to anything, so this looks before it opens. */
-static int open_box(const char **token)
+static int open_black_box(const char **token)
 {
     char path[sizeof origin.black_box];
     char target[32] = "";
@@ -24,24 +24,24 @@ static int open_box(const char **token)
     *colon = '\0';
     *token = origin.black_box + (colon - path) + 1;
     if (readlink(path, target, sizeof target - 1) <= 0 ||
-        !text_matches(target, "/memfd:" BOX_NAME "*,memfd:" BOX_NAME "*"))
+        !text_matches(target, "/memfd:" BLACK_BOX_NAME "*,memfd:" BLACK_BOX_NAME "*"))
         return -1;
     return open(path, O_RDWR | O_CLOEXEC);
 }
 
 /* A pid from another namespace would make a live process look dead. */
-static struct box *map_box(int *descriptor)
+static struct black_box *map_black_box(int *descriptor)
 {
     const char *token;
-    struct box *box = MAP_FAILED;
+    struct black_box *box = MAP_FAILED;
     struct stat status;
 
-    if ((*descriptor = open_box(&token)) < 0)
+    if ((*descriptor = open_black_box(&token)) < 0)
         return NULL;
-    if (fstat(*descriptor, &status) == 0 && status.st_size >= box_offset(BOX_SEATS))
+    if (fstat(*descriptor, &status) == 0 && status.st_size >= black_box_offset(BLACK_BOX_SLOTS))
         box = mmap(NULL, sizeof *box, PROT_READ | PROT_WRITE, MAP_SHARED, *descriptor, 0);
     if (box != MAP_FAILED && strncmp(box->token, token, sizeof box->token) == 0 &&
-        box->region_size == sizeof(struct region) && box->pid_namespace == box_pid_namespace())
+        box->region_size == sizeof(struct region) && box->pid_namespace == black_box_pid_namespace())
         return box;
     if (box != MAP_FAILED)
         munmap(box, sizeof *box);
@@ -49,19 +49,19 @@ static struct box *map_box(int *descriptor)
     return NULL;
 }
 
-int box_take_seat(int64_t *offset)
+int black_box_take_slot(int64_t *offset)
 {
     int descriptor;
-    struct box *box = map_box(&descriptor);
-    int seat = 0;
+    struct black_box *box = map_black_box(&descriptor);
+    int slot = 0;
 
     if (!box)
         return -1;
-    while (seat < BOX_SEATS && !atomic_compare_exchange_strong(&box->seats[seat].pid, &(int){0}, getpid()))
-        seat++;
+    while (slot < BLACK_BOX_SLOTS && !atomic_compare_exchange_strong(&box->slots[slot].pid, &(int){0}, getpid()))
+        slot++;
     munmap(box, sizeof *box);
-    *offset = box_offset(seat);
-    if (seat < BOX_SEATS)
+    *offset = black_box_offset(slot);
+    if (slot < BLACK_BOX_SLOTS)
         return descriptor;
     close(descriptor);
     return -1;
@@ -91,47 +91,47 @@ static bool is_already_dying(int pid)
 }
 
 /* A script ends its job with `kill -- -$$`. It would have led that group, and `cudiag run` does so in its place. */
-int box_intended_target(int target)
+int black_box_intended_target(int target)
 {
     int descriptor;
-    struct box *box = target < -1 ? map_box(&descriptor) : NULL;
+    struct black_box *box = target < -1 ? map_black_box(&descriptor) : NULL;
 
     if (!box)
         return target;
-    if (target == -box->command && getpgid(box->command) == box->keeper.pid && box->keeper.pid > 1)
-        target = -box->keeper.pid;
+    if (target == -box->command && getpgid(box->command) == box->supervisor.pid && box->supervisor.pid > 1)
+        target = -box->supervisor.pid;
     munmap(box, sizeof *box);
     close(descriptor);
     return target;
 }
 
-void box_note_signal(int target, int signal)
+void black_box_note_signal(int target, int signal)
 {
     int descriptor;
-    struct box *box = map_box(&descriptor);
+    struct black_box *box = map_black_box(&descriptor);
 
     if (!box)
         return;
-    if (is_target(box->keeper.pid, target))
-        box->keeper.signals_sent |= signal_bit(signal);
-    for (struct seat *seat = box->seats; seat < box->seats + BOX_SEATS; seat++) {
-        if (is_target(seat->pid, target) && !is_already_dying(seat->pid))
-            seat->signals_sent |= signal_bit(signal);
+    if (is_target(box->supervisor.pid, target))
+        box->supervisor.signals_sent |= signal_bit(signal);
+    for (struct slot *slot = box->slots; slot < box->slots + BLACK_BOX_SLOTS; slot++) {
+        if (is_target(slot->pid, target) && !is_already_dying(slot->pid))
+            slot->signals_sent |= signal_bit(signal);
     }
     munmap(box, sizeof *box);
     close(descriptor);
 }
 
-void box_note_end(int pid, int fatal_signal)
+void black_box_note_end(int pid, int fatal_signal)
 {
     int descriptor;
-    struct box *box = map_box(&descriptor);
+    struct black_box *box = map_black_box(&descriptor);
 
     if (!box)
         return;
-    for (struct seat *seat = box->seats; seat < box->seats + BOX_SEATS; seat++) {
-        if (seat->pid == pid)
-            seat->fatal_signal = fatal_signal;
+    for (struct slot *slot = box->slots; slot < box->slots + BLACK_BOX_SLOTS; slot++) {
+        if (slot->pid == pid)
+            slot->fatal_signal = fatal_signal;
     }
     munmap(box, sizeof *box);
     close(descriptor);
