@@ -7,9 +7,9 @@ static const char help[] = "Usage: cudiag lib\n"
                            "\n"
                            "Prints the path of libcudiag.so, as for: LD_PRELOAD=$(cudiag lib) python train.py\n";
 
-static int lib(int count, char **words)
+static int lib(int count, char **argv)
 {
-    take_no_options(count, words);
+    take_no_options(count, argv);
     if (optind < count)
         usage_error("it takes no arguments");
     arena_open();

@@ -76,7 +76,7 @@ static _Noreturn void refuse_option(const char *word, const struct option *optio
     usage_error("there is no option %s", word);
 }
 
-int next_option(int count, char **words, const struct option *options, enum option_order order)
+int next_option(int count, char **argv, const struct option *options, enum option_order order)
 {
     enum {
         HELP = -2 /* no verb's option has this value */
@@ -87,11 +87,11 @@ int next_option(int count, char **words, const struct option *options, enum opti
     for (int i = 0; options[i].name && i + 2 < MOST_OPTIONS; i++)
         all[i + 1] = options[i];
     /* After a mistake, optind may be at the word or past it. */
-    while (next < count && (words[next][0] != '-' || !words[next][1]))
+    while (next < count && (argv[next][0] != '-' || !argv[next][1]))
         next++;
 
-    const char *word = next < count ? words[next] : "";
-    int option = getopt_long(count, words, order == OPTIONS_FIRST ? "+:" : ":", all, NULL);
+    const char *word = next < count ? argv[next] : "";
+    int option = getopt_long(count, argv, order == OPTIONS_FIRST ? "+:" : ":", all, NULL);
 
     if (option == HELP || (option == '?' && text_equal(word, "-h"))) {
         print_verb_help(chosen->verb->help);
@@ -102,9 +102,9 @@ int next_option(int count, char **words, const struct option *options, enum opti
     return option;
 }
 
-void take_no_options(int count, char **words)
+void take_no_options(int count, char **argv)
 {
-    next_option(count, words, (const struct option[]){{0}}, OPTIONS_ANYWHERE);
+    next_option(count, argv, (const struct option[]){{0}}, OPTIONS_ANYWHERE);
 }
 
 static void print_help(void)
@@ -140,23 +140,23 @@ static void reserve_standard_descriptors(void)
     }
 }
 
-int main(int count, char **words)
+int main(int count, char **argv)
 {
     if (count < 2)
         usage_error("a verb is needed");
-    if (text_equal(words[1], "--version")) {
+    if (text_equal(argv[1], "--version")) {
         print("cudiag %s\n", CUDIAG_VERSION);
         return output_finish(EXIT_FINE);
     }
-    if (text_matches(words[1], "--help,-h,help")) {
+    if (text_matches(argv[1], "--help,-h,help")) {
         if (count > 2)
-            print_verb_help(find_verb(words[2])->verb->help);
+            print_verb_help(find_verb(argv[2])->verb->help);
         else
             print_help();
         return output_finish(EXIT_FINE);
     }
-    chosen = find_verb(words[1]);
+    chosen = find_verb(argv[1]);
     reserve_standard_descriptors();
     json_start();
-    return output_finish(chosen->verb->main(count - 1, words + 1));
+    return output_finish(chosen->verb->main(count - 1, argv + 1));
 }

@@ -14,8 +14,8 @@ enum exit_code {
 
 struct verb {
     const char *help; /* whole lines; `make reference` copies them into the manual */
-    /* `words[0]` is the verb's name. cJSON allocates from the arena, and none is open yet. */
-    int (*main)(int count, char **words);
+    /* `argv[0]` is the verb's name. cJSON allocates from the arena, and none is open yet. */
+    int (*main)(int count, char **argv);
 };
 
 #define VERB(name, summary) extern const struct verb name##_verb;
@@ -28,10 +28,10 @@ enum option_order {
 };
 
 /* getopt_long over long options, which ends the program at --help and at a mistake. -1 after the last option. */
-int next_option(int count, char **words, const struct option *options, enum option_order order);
+int next_option(int count, char **argv, const struct option *options, enum option_order order);
 
 /* For a verb that has no options. */
-void take_no_options(int count, char **words);
+void take_no_options(int count, char **argv);
 
 /* Complains, points to --help, and ends the program. */
 PRINTF(1) _Noreturn void usage_error(const char *format, ...);

@@ -33,7 +33,7 @@ static const char *first_copy(const char *binary, const char *name, const char *
     catalogue_make(&catalogue, &process, binary);
     for (const struct copy *copy = catalogue.first; copy; copy = copy->next) {
         if (text_equal(base_name(copy->path), name) && text_matches(search_step_name(copy->via), steps) &&
-            elf_file_fits(copy->path))
+            elf_file_is_loadable(copy->path))
             return copy->path;
     }
     return NULL;

@@ -63,7 +63,7 @@ struct choices {
     bool as_json;
 };
 
-static struct choices read_options(int count, char **words, struct plan *plan)
+static struct choices read_options(int count, char **argv, struct plan *plan)
 {
     static const struct option options[] = {
         {"python", required_argument, NULL, 'p'}, {"gpu", required_argument, NULL, 'g'},
@@ -72,7 +72,7 @@ static struct choices read_options(int count, char **words, struct plan *plan)
     };
     struct choices choices = {0};
 
-    for (int option; (option = next_option(count, words, options, OPTIONS_ANYWHERE)) != -1;) {
+    for (int option; (option = next_option(count, argv, options, OPTIONS_ANYWHERE)) != -1;) {
         if (option == 'p')
             choices.python = optarg;
         else if (option == 'g')
@@ -85,21 +85,21 @@ static struct choices read_options(int count, char **words, struct plan *plan)
             usage_error("--timeout takes a whole number of seconds, from 1 to %d", LARGEST_NUMBER);
     }
     if (optind < count)
-        usage_error("it takes only options; for a Python, use --python %s", words[optind]);
+        usage_error("it takes only options; for a Python, use --python %s", argv[optind]);
     return choices;
 }
 
-static int doctor(int count, char **words)
+static int doctor(int count, char **argv)
 {
     struct installation installations[MOST_INSTALLATIONS];
     struct plan plan = {.seconds = USUAL_SECONDS};
     bool is_well = true;
 
     arena_open();
-    if (count > 1 && text_equal(words[1], AS_CHILD))
-        return checkup_as_child(count, words);
+    if (count > 1 && text_equal(argv[1], AS_CHILD))
+        return checkup_as_child(count, argv);
 
-    struct choices choices = read_options(count, words, &plan);
+    struct choices choices = read_options(count, argv, &plan);
     if (!python_ask(choices.python, plan.seconds, &plan.python))
         return EXIT_TROUBLE;
 

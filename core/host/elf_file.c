@@ -23,7 +23,7 @@ static struct elf map_loadable(const char *path)
 }
 
 /* Only the header is read, so that the answer holds where `ulimit -v` leaves no room to map a library. */
-bool elf_file_fits(const char *path)
+bool elf_file_is_loadable(const char *path)
 {
     size_t size = 0;
     const char *header = read_file(path, sizeof(Elf64_Ehdr), &size);

@@ -13,7 +13,7 @@ struct elf_links {
 struct elf_links elf_file_links(const char *path);
 
 /* Whether it is a 64-bit ELF file for this processor. The loader passes over any other. */
-bool elf_file_fits(const char *path);
+bool elf_file_is_loadable(const char *path);
 
 /* Whether it defines the symbol, and has the version. Either may be NULL. */
 bool elf_file_provides(const char *path, const char *symbol, const char *version);

@@ -94,7 +94,7 @@ static bool is_worth_listing(const struct process_image *process, const struct c
             text_equal(base_name(earlier->path), name))
             return false;
     }
-    return elf_file_fits(copy->path);
+    return elf_file_is_loadable(copy->path);
 }
 
 /* For a symbol with no version: of the libraries that the object needs, the one whose name the symbol starts with. */

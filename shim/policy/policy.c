@@ -75,7 +75,7 @@ static uint64_t signature_of_call(const struct thread *thread, const struct call
 /* Under CUDIAG_TELL=all nothing is deferred, but for a failure just like the one before. */
 static enum disposition final_disposition(enum disposition disposition, uint64_t signature)
 {
-    if (disposition != IMMEDIATE && !settings()->tell_all)
+    if (disposition != IMMEDIATE && !settings()->print_all)
         return disposition;
     if (is_first_sight(signature))
         return IMMEDIATE;

@@ -42,7 +42,7 @@ struct object {
     bool unpatched;
     unsigned scan;       /* the last that saw it */
     void **patched_slot; /* any one, which shows whether it has been loaded afresh */
-    char version[24];    /* in its own words, once asked */
+    char version[24];    /* as it reports it, once asked */
     int toolkit;         /* the CUDA release that it was built with, as in 10020 */
 };
 

@@ -15,5 +15,5 @@ void fuzz(const uint8_t *bytes, size_t size)
 
     (void)bytes;
     REQUIRE(!function || strlen(function) <= size);
-    REQUIRE(elf_file_fits(path) || found == 0);
+    REQUIRE(elf_file_is_loadable(path) || found == 0);
 }
