@@ -141,6 +141,8 @@ def code_members(version: Version) -> dict[str, str]:
     if version >= (3, 11):
         members["code.bytecode"] = "offsetof(PyCodeObject, co_code_adaptive)"
         members["code.first_traceable"] = "offsetof(PyCodeObject, _co_firsttraceable)"
+    if version >= (3, 12):
+        members["code.version"] = "offsetof(PyCodeObject, co_version)"
     if version >= (3, 14):
         members["code.bytecode_copies"] = "IF_FREE_THREADED(offsetof(PyCodeObject, co_tlbc))"
         members["bytecode_copies.entries"] = "IF_FREE_THREADED(offsetof(_PyCodeArray, entries))"

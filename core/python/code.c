@@ -1,7 +1,6 @@
 #include "python/code.h"
 
 enum {
-    KIND_MASK = 7,
     CHUNK_SIZE = 128,
     FIRST_SURROGATE = 0xD800,
     LAST_SURROGATE = 0xDFFF,
@@ -63,7 +62,7 @@ static bool find_characters(const struct python_reader *reader, uint64_t string,
         !PYTHON_READ(reader, characters->count, string, layout->string.length))
         return false;
 
-    characters->width = state >> layout->string.kind_bit & KIND_MASK;
+    characters->width = state >> layout->string.kind_bit & PYTHON_KIND_MASK;
     if (characters->width != 1 && characters->width != 2 && characters->width != 4)
         return false;
     if (!(state >> layout->string.compact_bit & 1))

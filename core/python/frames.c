@@ -96,8 +96,9 @@ ALWAYS_INLINE bool find_innermost_frame(const struct python_reader *reader, uint
     return PYTHON_READ(reader, *frame, holder, layout->thread.frame);
 }
 
+/* When `frames` is full, the last `outer` of them make way for those further out, and `omitted` counts them. */
 ALWAYS_INLINE struct python_list walk(const struct python_reader *reader, uint64_t thread_state,
-                                      struct python_frame *restrict frames, int capacity)
+                                      struct python_frame *restrict frames, int capacity, int outer, uint32_t *omitted)
 {
     const struct python_layout *layout = reader->layout;
     struct cycle_check cycle = {0};
@@ -116,8 +117,12 @@ ALWAYS_INLINE struct python_list walk(const struct python_reader *reader, uint64
         if (RARELY(kind == FRAME_BROKEN || hidden > MOST_HIDDEN_IN_A_ROW || closes_cycle(&cycle, frame)))
             return (struct python_list){count, PYTHON_BROKEN};
         if (kind == FRAME_SHOWN) {
-            if (count >= capacity)
-                return (struct python_list){count, PYTHON_TRUNCATED};
+            if (count >= capacity) {
+                if (outer == 0 || ++*omitted > PYTHON_MOST_FRAMES)
+                    return (struct python_list){count, PYTHON_TRUNCATED};
+                memmove(&frames[count - outer], &frames[count - outer + 1], (outer - 1) * sizeof found);
+                count--;
+            }
             frames[count++] = found;
         }
         if (!PYTHON_READ(reader, frame, frame, layout->frame.previous))
@@ -130,9 +135,16 @@ struct python_list python_walk(const struct python_reader *reader, uint64_t thre
                                int capacity)
 {
     if (reader->memory.read)
-        return walk(reader, thread_state, frames, capacity);
+        return walk(reader, thread_state, frames, capacity, 0, NULL);
 
     /* The compiler can see that this reader has no `read`, so it makes a second walk in which each read is one load. */
     const struct python_reader direct = {.layout = reader->layout, .code_type = reader->code_type};
-    return walk(&direct, thread_state, frames, capacity);
+    return walk(&direct, thread_state, frames, capacity, 0, NULL);
+}
+
+struct python_list python_walk_ends(const struct python_reader *reader, uint64_t thread_state,
+                                    struct python_frame *frames, int inner, int outer, uint32_t *omitted)
+{
+    *omitted = 0;
+    return walk(reader, thread_state, frames, inner + outer, outer, omitted);
 }

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    PYTHON_KIND_MASK = 7 /* a string's kind is the bytes that each of its characters takes */
+};
+
 struct python_layout {
     int minor; /* as in 12, for 3.12 */
     bool free_threaded;
@@ -44,6 +48,7 @@ struct python_layout {
     struct {
         uint16_t basic_size; /* what the type of code objects says of itself */
         uint16_t file, name, first_line, line_table, bytecode, first_traceable, bytecode_copies;
+        uint16_t version; /* from 3.12, each code object of an interpreter gets the next number */
     } code;
     struct {
         uint16_t entries;

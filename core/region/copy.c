@@ -18,6 +18,8 @@ static void fetch_rings(struct source *source, struct region *region)
     for (uint32_t i = 0; i < region->threads_used; i++)
         fetch_thread(source, &region->threads[i]);
     fetch_entries(source, &region->mark_stamp, sizeof region->mark_stamp + sizeof region->mark, 1);
+    FETCH(source, region->stacks.units_used);
+    FETCH_USED(source, region->stacks.ring, region->stacks.units_used);
     FETCH_RING(source, region->loads, region->load_count);
     FETCH_RING(source, region->freed, region->freed_count);
     FETCH_RING(source, region->graphs, region->graph_count);

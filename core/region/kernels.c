@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "region/lookup.h"
 #include "region/merge.h"
+#include "region/stacks.h"
 
 enum {
     MOST_KERNELS = 64
@@ -71,6 +72,7 @@ static void describe_suspect(struct launched_kernel *described, const struct reg
     described->launched_by = api_name(suspect->latest.outermost);
     described->launches = suspect->launches;
     describe_code_address(&described->launched_at, reader, suspect->latest.launched_at);
+    describe_noted_stack(&described->stack, reader, suspect->latest.stack);
 }
 
 void describe_unfinished_kernels(struct unfinished_kernels *kernels, const struct region_reader *reader, int device)

@@ -6,6 +6,7 @@
 #include "checker/request.h"
 #include "cuda/abi.h"
 #include "cuda/roles.h"
+#include "region/stack_store.h"
 
 #include <limits.h>
 
@@ -87,6 +88,7 @@ struct launch {
     uint16_t outermost; /* the function that the program called there */
     int16_t device;
     bool is_graph;
+    uint32_t stack; /* as region/stacks.h reads it */
 };
 
 /* The beginning of CUlaunchConfig, and of the runtime's counterpart. */
@@ -160,6 +162,7 @@ struct thread {
         uint32_t slot;
     } open[MOST_DEPTH];
     uint64_t launch_order; /* of the latest */
+    struct stack_notes stack_notes;
     uint64_t getters_begun;
     struct getter getters[MOST_GETTERS];
     _Atomic bool taken;
@@ -390,6 +393,7 @@ struct region {
     struct graph graphs[GRAPH_RING];
     struct driver_message driver_messages[DRIVER_LOG_RING];
     struct thread threads[MOST_THREADS];
+    struct stack_store stacks;
     char names[4 * MIB];
     uint32_t buckets[MOST_ENTRIES * BUCKETS_PER_ENTRY];
     struct entry entries[MOST_ENTRIES + 1]; /* number 0 means none */

@@ -42,6 +42,16 @@ ALWAYS_INLINE void ring_write(void *entry, const void *source, size_t size, uint
     ring_publish(entry, stamp);
 }
 
+/* The same, for a slot that other writers can reach too. If one of them is at it, this writes nothing. */
+static inline void ring_write_if_free(void *entry, const void *source, size_t size, uint64_t stamp)
+{
+    if (__atomic_exchange_n((uint64_t *)entry, STAMP_CLAIMED, __ATOMIC_ACQUIRE) == STAMP_CLAIMED)
+        return;
+    __asm__ volatile(STORE_BARRIER ::: "memory");
+    memcpy((char *)entry + sizeof stamp, (const char *)source + sizeof stamp, size - sizeof stamp);
+    ring_publish(entry, stamp);
+}
+
 /* Copies the entry that has this stamp. False if the slot holds another, or came to hold another meanwhile. */
 static inline bool ring_read(void *copy, const void *entry, size_t size, uint64_t stamp)
 {

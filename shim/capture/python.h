@@ -1,7 +1,7 @@
-/* The Python in this process, found without linking to it. Nothing here takes the GIL or writes to its objects. */
+/* The calling thread's Python stack, in full, for a report. */
 #pragma once
 
-#include "base/base.h"
+#include "track/interpreter.h"
 
 enum {
     MOST_PYTHON_FRAMES = 100
@@ -20,12 +20,6 @@ struct python_stack {
     size_t names_used;
     char names[14 * KIB];
 };
-
-/* Asks a Python that is loaded by now for its version, which a signal handler could not safely do later. */
-void python_prepare(void);
-
-/* As in "3.12.4", in the arena; NULL if there is no Python. */
-const char *python_version(void);
 
 /* Takes this thread's stack, with no system call. Returns why it can't, or NULL. In a process without Python the stack
  * is empty, and that needs no reason. */

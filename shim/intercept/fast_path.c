@@ -96,7 +96,8 @@ static OFTEN __attribute__((noinline)) bool follow_quickly(const struct binding 
     return binding->follow_up == FOLLOW_LEDGER && learn_quickly(thread, call);
 }
 
-static SELDOM word conclude_slowly(const struct binding *binding, struct thread *thread, struct call *call)
+/* Hazard: a tail call would overwrite the caller's saved frame pointer, from which a launch's stack is unwound. */
+ALWAYS_INLINE word conclude_slowly(const struct binding *binding, struct thread *thread, struct call *call)
 {
     call_finish(binding, thread, call);
     return call->result[0];

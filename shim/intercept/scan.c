@@ -103,6 +103,7 @@ static void update_objects(struct pass *pass)
         if (object_number(i)->loaded && object_number(i)->scan != scan_number)
             retire(object_number(i));
     }
+    objects_generation++;
 
     const struct object *shim = object_at((uintptr_t)thunk_stubs);
     for (int i = 0; i < object_count(); i++) {

@@ -20,6 +20,8 @@ static struct object first_block[OBJECTS_PER_BLOCK];
 static struct object *blocks[MOST_OBJECTS / OBJECTS_PER_BLOCK] = {first_block};
 static _Atomic int count;
 
+_Atomic uint64_t objects_generation = 1;
+
 struct object *object_number(int index)
 {
     return &blocks[(unsigned)index / OBJECTS_PER_BLOCK][(unsigned)index % OBJECTS_PER_BLOCK];

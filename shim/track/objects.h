@@ -53,6 +53,9 @@ struct object *object_enter(const struct dl_phdr_info *info);
 void objects_publish(void);
 void objects_adopt(void);
 
+/* Rises whenever objects have been loaded or unloaded, so that what was learnt of them can be dropped. Never 0. */
+extern _Atomic uint64_t objects_generation;
+
 int object_count(void);
 struct object *object_number(int index);
 

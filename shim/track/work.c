@@ -5,6 +5,7 @@
 #include "track/descriptors.h"
 #include "track/history.h"
 #include "track/ledger.h"
+#include "track/stacks.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -65,6 +66,7 @@ OFTEN void work_launch(struct thread *thread, const struct call *call)
     thread->has_launched = true;
     thread->own_launches += outermost->meaning.library <= LIBRARY_RUNTIME;
 
+    uint32_t stack = stack_note(thread);
     uint64_t count = thread->launch_count;
     struct launch *launch = &thread->launches[count % LAUNCH_RING];
     ring_begin_write(launch);
@@ -75,6 +77,7 @@ OFTEN void work_launch(struct thread *thread, const struct call *call)
     launch->outermost = outermost->function;
     launch->device = (int16_t)thread->device;
     launch->is_graph = call->meaning.role == ROLE_LAUNCHES_GRAPH;
+    launch->stack = stack;
     ring_publish(launch, next_launch_order(thread));
     __atomic_store_n(&thread->launch_count, count + 1, __ATOMIC_RELEASE);
     __builtin_prefetch(&thread->launches[(count + 2) % LAUNCH_RING], 1);
