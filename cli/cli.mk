@@ -10,5 +10,3 @@ bench-report: $(COMMAND)
 	$(PYTHON) bench/report.py $(COMMAND)
 
 -include $(COMMAND_OBJECTS:.o=.d)
-
-$(BUILD)/objects/cli/explain/manual.c.o: docs/causes.md

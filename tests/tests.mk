@@ -24,7 +24,7 @@ $(BUILD)/tests/dump/describe: tests/dump/describe.c $(PARTS)
 	$(call step,BUILD,$@)
 	$(LINK_WITH_PARTS) -Wl,-z,now
 
-test-programs: $(BUILD)/tests/dump/describe $(BUILD)/tests/model/rewrite $(BUILD)/tools/write_schema
+test-programs: $(BUILD)/tests/dump/describe $(BUILD)/tests/model/rewrite $(BUILD)/tools/write_schema $(BUILD)/tools/write_causes
 test-programs: $(VENV)/installed all simulated $(BUILD)/tests/replay
 extended-programs: system-packages $(VENV)/extended wheels $(UNIT_TESTS)
 

@@ -41,6 +41,10 @@ reference: $(COMMAND)
 schema: $(BUILD)/tools/write_schema
 	$< > docs/log.schema.json
 
-$(BUILD)/tools/write_schema: tools/write_schema.c $(PARTS)
+$(BUILD)/tools/write_schema $(BUILD)/tools/write_causes: $(BUILD)/tools/%: tools/%.c $(PARTS)
 	$(call step,BUILD,$@)
 	$(LINK_WITH_PARTS)
+
+.PHONY: docs
+docs: schema $(BUILD)/tools/write_causes
+	$(BUILD)/tools/write_causes > docs/causes.md

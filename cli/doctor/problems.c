@@ -1,8 +1,8 @@
 #include "doctor/problems.h"
 
 #include "base/text.h"
+#include "causes/causes.h"
 #include "causes/diagnose.h"
-#include "causes/rules.h"
 #include "cuda/libraries.h"
 #include "cuda/releases.h"
 
@@ -55,30 +55,28 @@ cJSON *problem_told(const cJSON *record, const struct installation *installation
 
 cJSON *problem_unexplained(const char *summary, const char *words)
 {
-    struct causes causes = {cJSON_CreateArray()};
+    struct diagnosis_list found = {0};
+    struct findings out = {.list = &found, .cause = &unknown_cause};
 
-    add_evidence(add_cause(&causes, "unknown", CERTAIN, "%s", summary), "says", "%s", words);
-    return make_problem(causes.list, NULL);
+    add_evidence(add_diagnosis(&out, CERTAIN, "%s", summary), "says", "%s", words);
+    return make_problem(diagnoses_as_json(&found), NULL);
 }
 
 /* The call is made up, so the record has no facts to show one. */
-static cJSON *apply(rule *chosen, struct facts *facts, const char *call)
+static cJSON *apply(rule *chosen, struct snapshot *snapshot, const char *call)
 {
-    struct causes causes = {cJSON_CreateArray()};
+    struct diagnosis_list found = {0};
 
-    facts->call.name = call;
-    facts->call.library = library_id(LIBRARY_CUBLAS);
-    chosen(facts, &causes);
-    return cJSON_GetArraySize(causes.list) > 0 ? make_problem(causes.list, NULL) : NULL;
+    snapshot->call.function = call;
+    snapshot->call.library = library_id(LIBRARY_CUBLAS);
+    try_suspicion(chosen, snapshot, &found);
+    return found.count > 0 ? make_problem(diagnoses_as_json(&found), NULL) : NULL;
 }
 
 cJSON *foresee_mixture(const cJSON *facts)
 {
-    struct facts parsed;
-
-    facts_parse(facts, &parsed);
-
-    cJSON *problem = apply(releases_mismatch, &parsed, "cublasSgemm");
+    struct snapshot snapshot = *snapshot_of_json(facts);
+    cJSON *problem = apply(cublas_parts_mismatch, &snapshot, "cublasSgemm");
     cJSON *cause = best_cause(problem);
     const char *reason = text_between(json_get_text(cause, "summary"), "failed because ", "\n");
     /* No call has failed yet. */
@@ -89,13 +87,17 @@ cJSON *foresee_mixture(const cJSON *facts)
 
 cJSON *foresee_gpu(const cJSON *facts, const struct installation *installation, int architecture)
 {
-    struct facts parsed;
+    struct snapshot snapshot = *snapshot_of_json(as_in_framework(facts, installation));
 
-    facts_parse(as_in_framework(facts, installation), &parsed);
-    parsed.foreseen = true;
-    parsed.gpu = &(struct gpu_fact){
-        .ordinal = JSON_UNKNOWN, .name = text_format("sm_%d", architecture), .architecture = architecture};
-    return apply(release_misses_gpu, &parsed, "cublasCreate");
+    snapshot.occasion = OCCASION_FORESEEN;
+    snapshot.gpus = (struct gpu_info_list){0};
+
+    struct gpu_info *gpu = APPEND(gpu_info, snapshot.gpus);
+    gpu->name = text_format("sm_%d", architecture);
+    gpu->architecture = architecture;
+
+    cJSON *problem = apply(gpu_newer_than_release, &snapshot, "cublasCreate");
+    return problem ? problem : apply(gpu_older_than_release, &snapshot, "cublasCreate");
 }
 
 int release_for_driver(int branch)
@@ -111,18 +113,17 @@ int release_for_driver(int branch)
 
 cJSON *foresee_driver(const cJSON *facts, const struct installation *installation, int branch)
 {
-    struct facts parsed;
-
     /* One that is newer than all we know may support a later major version. */
     if (branch > driver_for_release(release_for_driver(INT32_MAX)))
         return NULL;
-    facts_parse(as_in_framework(facts, installation), &parsed);
-    parsed.driver.version = text_format("%d", branch);
-    parsed.driver.cuda = release_for_driver(branch);
+
+    struct snapshot snapshot = *snapshot_of_json(as_in_framework(facts, installation));
+    snapshot.driver.version = text_format("%d", branch);
+    snapshot.driver.cuda = release_for_driver(branch);
     /* cuBLAS loads this machine's driver as it starts, if there is one. */
-    for (int i = 0; i < parsed.libraries.count; i++) {
-        if (is_library(parsed.libraries.items[i].name, LIBRARY_DRIVER))
-            parsed.libraries.items[i].version = "";
+    for (int i = 0; i < snapshot.libraries.count; i++) {
+        if (is_library(soname_of(&snapshot.libraries.items[i]), LIBRARY_DRIVER))
+            snapshot.libraries.items[i].version = snapshot.libraries.items[i].reported_version = "";
     }
-    return apply(driver_too_old, &parsed, "cublasCreate");
+    return apply(driver_too_old, &snapshot, "cublasCreate");
 }

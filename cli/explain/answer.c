@@ -2,47 +2,27 @@
 
 #include "base/text.h"
 #include "cuda/libraries.h"
-#include "explain/manual.h"
 #include "verbs.h"
 
 #include <inttypes.h>
 
-enum settling {
-    BY_RUNNING,
-    BY_DOCTOR,
-    BY_PINPOINTING,
-    BY_CHECKING,
-    BY_REPORTING
+static const char *const confirmations[] = {
+    [CONFIRM_BY_RUN] = "cudiag run -- COMMAND",
+    [CONFIRM_BY_DOCTOR] = "cudiag doctor && cudiag run -- COMMAND",
+    [CONFIRM_BY_PINPOINT] = "CUDIAG_PINPOINT=1 cudiag run -- COMMAND",
+    [CONFIRM_BY_CHECK] = "CUDIAG_CHECK=1 cudiag run -- COMMAND",
+    [CONFIRM_BY_REPORT] = "cudiag run -- COMMAND; cudiag report",
 };
 
-static const char *const settlings[] = {
-    [BY_RUNNING] = "cudiag run -- COMMAND",
-    [BY_DOCTOR] = "cudiag doctor && cudiag run -- COMMAND",
-    [BY_PINPOINTING] = "CUDIAG_PINPOINT=1 cudiag run -- COMMAND",
-    [BY_CHECKING] = "CUDIAG_CHECK=1 cudiag run -- COMMAND",
-    [BY_REPORTING] = "cudiag run -- COMMAND; cudiag report",
-};
-
-static const struct sign {
-    const char *cause;
-    enum settling settling;
-    const char *text;
-} signs[] = {
-#define SIGN(cause, settling, text) {cause, settling, text},
-#include "explain/signs.def"
-#undef SIGN
-};
-
-static const struct fit {
+static const struct {
     const char *statuses;
     const char *calls;
     const char *meaning;
-    const char *usual;
-    const char *rarer;
-} fits[] = {
-#define FIT(statuses, calls, meaning, usual, rarer) {statuses, calls, meaning, usual, rarer},
-#include "explain/fits.def"
-#undef FIT
+} symptoms[SYMPTOM_COUNT] = {
+    [NO_SYMPTOM] = {.meaning = ""},
+#define SYMPTOM(name, statuses, calls, meaning) [name] = {statuses, calls, meaning},
+#include "causes/common/symptoms.def"
+#undef SYMPTOM
 };
 
 struct candidate {
@@ -50,15 +30,30 @@ struct candidate {
     const struct quote *quote;
 };
 
-static const struct fit *fit_of(const struct status *status, enum function call)
+static enum symptom symptom_of(const struct status *status, enum function call)
 {
-    static const struct fit none = {.meaning = "", .usual = "", .rarer = ""};
-
-    for (const struct fit *fit = fits; status && fit < fits + COUNT(fits); fit++) {
-        if (status_matches(status, fit->statuses) && text_matches(call ? api_name(call) : "", fit->calls))
-            return fit;
+    for (enum symptom symptom = NO_SYMPTOM + 1; status && symptom < SYMPTOM_COUNT; symptom++) {
+        if (status_matches(status, symptoms[symptom].statuses) &&
+            text_matches(call ? api_name(call) : "", symptoms[symptom].calls))
+            return symptom;
     }
-    return &none;
+    return NO_SYMPTOM;
+}
+
+static bool is_among(enum symptom symptom, const enum symptom *list)
+{
+    while (*list && *list != symptom)
+        list++;
+    return *list;
+}
+
+static int count_usual_causes(enum symptom symptom)
+{
+    int count = 0;
+
+    for (const struct manual_entry *cause = manual_entries; cause->page; cause++)
+        count += is_among(symptom, cause->page->usual);
+    return count;
 }
 
 static void promote(struct candidate *candidate, enum standing standing, const struct quote *quote)
@@ -67,27 +62,28 @@ static void promote(struct candidate *candidate, enum standing standing, const s
         *candidate = (struct candidate){standing, quote};
 }
 
-static struct candidate weigh(const char *cause, const struct traceback *traceback)
+static struct candidate weigh(const struct manual_entry *cause, const struct traceback *traceback)
 {
-    const struct fit *first = fit_of(traceback->statuses[0].status, failing_call(traceback));
-    struct candidate candidate = {.standing = text_matches(cause, first->usual)   ? USUAL
-                                              : text_matches(cause, first->rarer) ? RARER
-                                                                                  : UNFITTING};
-    bool fits_first = candidate.standing != UNFITTING;
+    enum symptom first = symptom_of(traceback->statuses[0].status, failing_call(traceback));
+    struct candidate candidate = {.standing = is_among(first, cause->page->usual)   ? USUAL
+                                              : is_among(first, cause->page->rarer) ? RARER
+                                                                                    : UNRELATED};
+    bool explains_first = candidate.standing != UNRELATED;
+    /* A death says how the program ended, and a status why. */
+    bool is_death = traceback->status_count && cause->page->topic == TOPIC_DEATH;
 
     /* A later status that has one meaning, as a failed assertion's has, may be the plainer word for the same. */
     for (int i = 1; i < traceback->status_count; i++) {
-        const char *usual = fit_of(traceback->statuses[i].status, NO_FUNCTION)->usual;
+        enum symptom later = symptom_of(traceback->statuses[i].status, NO_FUNCTION);
 
-        if (text_matches(cause, usual))
-            promote(&candidate, fits_first && text_equal(cause, usual) ? HINTED : RARER, &traceback->statuses[i].quote);
+        if (is_among(later, cause->page->usual))
+            promote(&candidate, explains_first && count_usual_causes(later) == 1 ? SUGGESTED : RARER,
+                    &traceback->statuses[i].quote);
     }
-    for (const struct clue *clue = traceback->clues; clue < traceback->clues + traceback->clue_count; clue++) {
-        /* A death says how the program ended, and a status why. */
-        bool is_death = traceback->status_count && text_matches(cause, "crash,killed");
-
-        if (text_equal(clue->cause, cause) && (fits_first || clue->standing == SHOWN))
-            promote(&candidate, is_death ? RARER : clue->standing, clue->standing < USUAL ? &clue->quote : NULL);
+    for (const struct phrase_match *match = traceback->matches; match < traceback->matches + traceback->match_count;
+         match++) {
+        if (match->cause == cause && (explains_first || match->standing == DECISIVE))
+            promote(&candidate, is_death ? RARER : match->standing, match->standing < USUAL ? &match->quote : NULL);
     }
     return candidate;
 }
@@ -121,7 +117,7 @@ static void print_findings(const struct traceback *traceback)
     print_row("call", call ? text_slice(api_name(call), unversioned_length(api_name(call))) : "");
     for (int i = 0; i < traceback->status_count; i++) {
         print_row(i ? "later" : "status", status_title(traceback->statuses[i].status));
-        print_row("means", i ? "" : fit_of(traceback->statuses[i].status, call)->meaning);
+        print_row("means", i ? "" : symptoms[symptom_of(traceback->statuses[i].status, call)].meaning);
     }
     print_row("status", traceback->status_count ? "" : "none");
     print_row("versions", joined(&traceback->setting.versions));
@@ -129,37 +125,36 @@ static void print_findings(const struct traceback *traceback)
         print_row(i ? "" : "paths", traceback->setting.paths.texts[i]);
 }
 
-static void print_candidate(int place, const struct sign *sign, const struct candidate *candidate)
+static void print_candidate(int place, const struct manual_entry *cause, const struct candidate *candidate)
 {
-    print("\n%d. %s%s: %s\n", place, sign->cause, candidate->standing == RARER ? " (rarer)" : "",
-          manual_summary(sign->cause));
+    print("\n%d. %s%s: %s\n", place, cause->id, candidate->standing == RARER ? " (rarer)" : "", cause->page->summary);
     if (candidate->quote)
         print_row(text_format("line %" PRId64, candidate->quote->line), candidate->quote->text);
-    print_row("to tell", sign->text);
+    print_row("to tell", cause->page->how_to_tell);
 }
 
 static void print_candidates(const struct traceback *traceback)
 {
-    enum settling settling = BY_RUNNING;
+    enum confirmation confirmation = CONFIRM_BY_RUN;
     int count = 0;
 
-    for (enum standing standing = SHOWN; standing < UNFITTING; standing++) {
-        for (const struct sign *sign = signs; sign < signs + COUNT(signs); sign++) {
-            struct candidate candidate = weigh(sign->cause, traceback);
+    for (enum standing standing = DECISIVE; standing < UNRELATED; standing++) {
+        for (const struct manual_entry *cause = NULL; (cause = next_by_rank(cause));) {
+            struct candidate candidate = weigh(cause, traceback);
 
             if (candidate.standing != standing)
                 continue;
             if (count++ == 0) {
                 print("\nThat does not prove a cause. These fit, the commonest first%s:\n",
                       candidate.standing < USUAL ? " after those that a line points to" : "");
-                settling = sign->settling;
+                confirmation = cause->page->confirmation;
             }
-            print_candidate(count, sign, &candidate);
+            print_candidate(count, cause, &candidate);
         }
     }
     if (count == 0)
         print("\nNo cause that cudiag knows goes with this status.\n");
-    print("\nTo settle it, run the same command again, in the same place:\n  %s\n", settlings[settling]);
+    print("\nTo settle it, run the same command again, in the same place:\n  %s\n", confirmations[confirmation]);
     if (count > 0)
         print("`cudiag explain ID` says more about a cause, and how to fix it.\n");
 }
@@ -167,7 +162,7 @@ static void print_candidates(const struct traceback *traceback)
 void answer_status(const struct status *status)
 {
     struct traceback traceback = {.status_count = 1, .statuses = {{.status = status}}};
-    const char *meaning = status->value == 0 ? "success" : fit_of(status, NO_FUNCTION)->meaning;
+    const char *meaning = status->value == 0 ? "success" : symptoms[symptom_of(status, NO_FUNCTION)].meaning;
 
     print("%s%s%s\n", status_title(status), *meaning ? ": " : "", meaning);
     if (status->value != 0)
@@ -178,8 +173,8 @@ bool answer_traceback(const struct traceback *traceback)
 {
     bool shows_failure = traceback->status_count > 0;
 
-    for (int i = 0; i < traceback->clue_count; i++)
-        shows_failure |= traceback->clues[i].standing == SHOWN;
+    for (int i = 0; i < traceback->match_count; i++)
+        shows_failure |= traceback->matches[i].standing == DECISIVE;
     if (shows_failure) {
         print_findings(traceback);
         print_candidates(traceback);

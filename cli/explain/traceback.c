@@ -24,15 +24,6 @@ static const struct pair spellings[] = {
 #undef SPELLING
 };
 
-static const struct {
-    struct pair pair;
-    enum standing standing;
-} clues[] = {
-#define CLUE(standing, cause, phrases) {{cause, phrases}, standing},
-#include "explain/clues.def"
-#undef CLUE
-};
-
 /* Each phrase is followed by a number. */
 static const struct pair numbered_statuses[] = {
     {"cublas", "cublas error "},
@@ -80,18 +71,15 @@ static bool note_status(struct traceback *traceback, const struct status *status
     return true;
 }
 
-static void note_clue(struct traceback *traceback, const char *cause, enum standing standing, const struct line *line)
+static void note_match(struct traceback *traceback, const struct manual_entry *cause, enum standing standing,
+                       const struct line *line)
 {
-    struct clue *clue = traceback->clues;
-
-    while (clue < traceback->clues + traceback->clue_count &&
-           !(clue->standing == standing && text_equal(clue->cause, cause)))
-        clue++;
-    if (clue < traceback->clues + traceback->clue_count || traceback->clue_count == MOST_CLUES)
-        return;
-    *clue = (struct clue){.standing = standing, .quote = quote_of(line)};
-    text_copy(clue->cause, sizeof clue->cause, cause);
-    traceback->clue_count++;
+    for (int i = 0; i < traceback->match_count; i++) {
+        if (traceback->matches[i].cause == cause && traceback->matches[i].standing == standing)
+            return;
+    }
+    if (traceback->match_count < MOST_MATCHES)
+        traceback->matches[traceback->match_count++] = (struct phrase_match){cause, standing, quote_of(line)};
 }
 
 static void note_call(struct traceback *traceback, const char *name, const struct line *line)
@@ -183,14 +171,24 @@ static const struct status *status_of_call(const struct traceback *traceback, co
     return NULL;
 }
 
-static void read_clues(struct traceback *traceback, const struct line *line)
+/* `standing` is USUAL or better. */
+static const char *phrases_of(const struct manual_entry *cause, enum standing standing)
 {
-    for (size_t i = 0; i < COUNT(clues); i++) {
-        if (says(line, clues[i].pair.phrases))
-            note_clue(traceback, clues[i].pair.name, clues[i].standing, line);
+    if (standing == DECISIVE)
+        return cause->page->decisive_phrases;
+    return standing == SUGGESTED ? cause->page->suggestive_phrases : cause->page->usual_phrases;
+}
+
+static void read_phrases(struct traceback *traceback, const struct line *line)
+{
+    for (const struct manual_entry *cause = manual_entries; cause->page; cause++) {
+        for (enum standing standing = DECISIVE; standing <= USUAL; standing++) {
+            if (*phrases_of(cause, standing) && says(line, phrases_of(cause, standing)))
+                note_match(traceback, cause, standing, line);
+        }
     }
     if (bytes_after(line, "tried to allocate ") > bytes_after(line, "total capacity of "))
-        note_clue(traceback, "memory-request", SHOWN, line);
+        note_match(traceback, manual_entry_named("memory-request"), DECISIVE, line);
 }
 
 void read_traceback_line(struct traceback *traceback, const char *text, int64_t number, int64_t place)
@@ -202,7 +200,7 @@ void read_traceback_line(struct traceback *traceback, const char *text, int64_t 
     if (!read_words(traceback, &line) &&
         !(says(&line, about_cuda) && note_status(traceback, spelled_status(&line), &line)))
         note_status(traceback, status_of_call(traceback, &line), &line);
-    read_clues(traceback, &line);
+    read_phrases(traceback, &line);
     read_setting(&traceback->setting, &line);
 }
 
@@ -233,9 +231,11 @@ static bool is_in_known_phrase(const char *words)
         if (has_whole_words(spellings[i].phrases, words))
             return true;
     }
-    for (size_t i = 0; i < COUNT(clues); i++) {
-        if (has_whole_words(clues[i].pair.phrases, words))
-            return true;
+    for (const struct manual_entry *cause = manual_entries; cause->page; cause++) {
+        for (enum standing standing = DECISIVE; standing <= USUAL; standing++) {
+            if (has_whole_words(phrases_of(cause, standing), words))
+                return true;
+        }
     }
     return has_whole_words(PYTORCHS_CALL, words);
 }

@@ -1,12 +1,13 @@
 /* What can be picked out of a program's output. It takes the same memory for any length. */
 #pragma once
 
+#include "causes/manual.h"
 #include "explain/setting.h"
 #include "explain/statuses.h"
 
 enum {
     MOST_STATUSES = 4,
-    MOST_CLUES = 64
+    MOST_MATCHES = 64
 };
 
 struct quote {
@@ -16,15 +17,16 @@ struct quote {
 
 /* Of a cause, best first. */
 enum standing {
-    SHOWN,
-    HINTED,
+    DECISIVE,
+    SUGGESTED,
     USUAL,
     RARER,
-    UNFITTING
+    UNRELATED
 };
 
-struct clue {
-    char cause[32];
+/* The first line with one of a cause's phrases. */
+struct phrase_match {
+    const struct manual_entry *cause;
     enum standing standing;
     struct quote quote;
 };
@@ -41,8 +43,8 @@ struct traceback {
     int64_t call_place;
     int64_t status_place; /* of the first */
     struct setting setting;
-    int clue_count;
-    struct clue clues[MOST_CLUES];
+    int match_count;
+    struct phrase_match matches[MOST_MATCHES];
 };
 
 /* The line is as `prepare_line` takes it. */

@@ -1,7 +1,6 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "explain/answer.h"
-#include "explain/manual.h"
 #include "explain/markup.h"
 #include "explain/unwrap.h"
 #include "heap.h"
@@ -25,8 +24,8 @@ static const char help[] =
 
 static int list_causes(void)
 {
-    for (const char *id = NULL; (id = manual_next(id));)
-        print("%-20s %s\n", id, manual_summary(id));
+    for (const struct manual_entry *cause = NULL; (cause = next_by_topic(cause));)
+        print("%-20s %s\n", cause->id, cause->page->summary);
     return EXIT_FINE;
 }
 
@@ -97,8 +96,8 @@ static _Noreturn void refuse_word(const char *word)
 
     if (is_number(word))
         usage_error("each library has its own numbers, so name one, as in: cudiag explain cuda %s", word);
-    for (const char *id = NULL; (id = manual_next(id));)
-        consider_name(&suggestion, id);
+    for (const struct manual_entry *cause = NULL; (cause = next_by_topic(cause));)
+        consider_name(&suggestion, cause->id);
     suggest_status(&suggestion);
     usage_error("there is no cause or status '%s'; %s", word,
                 did_you_mean(&suggestion, "cudiag explain --list lists the causes"));
@@ -125,8 +124,8 @@ static int explain_word(char *typed)
     const char *word = bare_word(typed);
     const char *id = text_matches(word, "*error[*]*,*warning[*]*,[*]") ? text_between(word, "[", "]") : word;
 
-    if (manual_section(id))
-        print("%s: %s", id, manual_section(id));
+    if (manual_entry_named(id))
+        print("%s: %s", id, page_text(manual_entry_named(id)->page));
     else if (status_named(word))
         answer_status(status_named(word));
     else if (strpbrk(word, " \n"))

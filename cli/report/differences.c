@@ -53,28 +53,30 @@ const char *system_traits(const cJSON *header)
     return joined(&traits);
 }
 
-static void add_library(struct traits *traits, const struct file_fact *library)
+static void add_library(struct traits *traits, const struct library_file *library)
 {
-    const char *name = text_slice(library->name, library_stem_length(library->name));
+    const char *name = text_slice(soname_of(library), library_stem_length(soname_of(library)));
 
     add_trait(traits, name,
-              *library->version ? text_format("version %s at %s", library->version, library->path) : library->path);
+              *version_of(library) ? text_format("version %s at %s", version_of(library), library->path)
+                                   : library->path);
 }
 
-const char *traits_of(const cJSON *json, const struct facts *facts)
+const char *traits_of(const cJSON *json, const struct snapshot *facts)
 {
     struct traits traits = {0};
 
     add_trait(&traits, "driver", json_get_text(json_get(json, "driver"), "version"));
-    add_trait(&traits, "GPU", facts->gpu ? facts->gpu->name : "");
-    add_trait(&traits, "uncorrected ECC errors", facts->gpu ? facts->gpu->ecc_errors > 0 ? "some" : "none" : "");
+    add_trait(&traits, "GPU", gpu_in_use(facts) ? gpu_in_use(facts)->name : "");
+    add_trait(&traits, "uncorrected ECC errors",
+              gpu_in_use(facts) ? gpu_in_use(facts)->ecc_errors > 0 ? "some" : "none" : "");
     add_trait(&traits, "GPUs on the node", facts->gpus.count ? text_format("%d", facts->gpus.count) : "");
     JSON_EACH (framework, json_get(json, "frameworks"))
         add_trait(&traits, json_get_text(framework, "name"), json_get_text(framework, "version"));
     EACH (library, facts->libraries)
         add_library(&traits, library);
-    add_trait(&traits, has_variables, cJSON_GetArraySize(facts->variables) ? "known" : "");
-    JSON_EACH (variable, facts->variables) {
+    add_trait(&traits, has_variables, cJSON_GetArraySize(json_get(json, "variables")) ? "known" : "");
+    JSON_EACH (variable, json_get(json, "variables")) {
         if (variable->string && variable->valuestring && !text_matches(variable->string, own_variables))
             add_trait(&traits, text_format("$%s", variable->string),
                       *variable->valuestring ? variable->valuestring : "empty");
@@ -82,19 +84,19 @@ const char *traits_of(const cJSON *json, const struct facts *facts)
     return joined(&traits);
 }
 
-int64_t neighbour_bytes(const struct gpu_fact *gpu)
+int64_t neighbour_bytes(const struct gpu_info *gpu)
 {
     int64_t bytes = 0;
     bool has_own_share = false;
 
-    if (!gpu->lists_processes || !gpu->pids_are_local)
+    if (!gpu->processes.present || !gpu->pids_are_local)
         return JSON_UNKNOWN;
     EACH (process, gpu->processes) {
         bytes += !process->is_self && process->bytes > 0 ? process->bytes : 0;
         has_own_share |= process->is_self && process->bytes >= 0;
     }
     /* NVML may put a client's own memory down to the MPS server. */
-    return gpu->may_be_under_mps && !has_own_share ? JSON_UNKNOWN : bytes;
+    return may_be_under_mps(gpu) && !has_own_share ? JSON_UNKNOWN : bytes;
 }
 
 /* A value within a process's traits. */

@@ -2,7 +2,7 @@
 #include "report/sections.h"
 
 #include "base/text.h"
-#include "causes/facts.h"
+#include "causes/common/queries.h"
 #include "causes/names.h"
 #include "logs/tame.h"
 #include "render/render.h"
@@ -50,7 +50,7 @@ static const char *how_it_ended(const cJSON *call)
     if (json_get(call, "unfinished"))
         return text_format(" (%s)", json_get_text(call, "unfinished"));
     return json_get_integer(call, "status") != 0 && json_get(call, "status")
-               ? text_format(" = %s", call_parse(call).status_name)
+               ? text_format(" = %s", status_for_people(call_record_of_json(call)))
                : "";
 }
 
@@ -118,7 +118,7 @@ static const char *python_in_path(const char *path)
 }
 
 /* Without the log's word for it, the release is in the interpreter's name or in a package's path. */
-static const char *python_version(const cJSON *system, const struct facts *facts)
+static const char *python_version(const cJSON *system, const struct snapshot *facts)
 {
     const char *version = json_get_text(system, "python");
 
@@ -135,7 +135,7 @@ static const char *driver_text(const cJSON *driver)
     return both(json_get_text(driver, "version"), cuda > 0 ? text_format("for CUDA %s", release_for_people(cuda)) : "");
 }
 
-static const char *gpu_text(const struct gpu_fact *gpu)
+static const char *gpu_text(const struct gpu_info *gpu)
 {
     const char *text = gpu->ordinal >= 0 ? text_format("%" PRId64 ": %s", gpu->ordinal, gpu->name)
                                          : text_format("not in use: %s", gpu->name);
@@ -164,7 +164,7 @@ static void add_members(struct page *page, const char *label, const cJSON *objec
     }
 }
 
-static void add_packages(struct page *page, const cJSON *json, const struct facts *facts)
+static void add_packages(struct page *page, const cJSON *json, const struct snapshot *facts)
 {
     int index = 0;
 
@@ -175,7 +175,7 @@ static void add_packages(struct page *page, const cJSON *json, const struct fact
     EACH (library, facts->libraries) {
         bool is_new = *library->package;
 
-        for (const struct file_fact *earlier = facts->libraries.items; earlier < library; earlier++)
+        for (const struct library_file *earlier = facts->libraries.items; earlier < library; earlier++)
             is_new &= !text_equal(earlier->package, library->package);
         if (is_new)
             add_item(page, "packages", index++, library->package);
@@ -203,9 +203,8 @@ const char *environment_section(const cJSON *report)
     int64_t ranks = json_get_integer(json_get(report, "job"), "ranks");
     const char *os = both(json_get_text(system, "os"), labelled("kernel ", json_get_text(system, "kernel")));
     struct page page = {""};
-    struct facts facts;
+    struct snapshot facts = *snapshot_of_json(json);
 
-    facts_parse(json, &facts);
     add_line(&page, "program", "%s", both(json_get_text(system, "program"), ending_text(json_get(details, "end"))));
     add_line(
         &page, "os", "%s",
@@ -222,17 +221,16 @@ const char *environment_section(const cJSON *report)
     return page.text;
 }
 
-static const char *library_text(const struct file_fact *library)
+static const char *library_text(const struct library_file *library)
 {
-    return *library->version ? text_format("%s (%s)", library->path, library->version) : library->path;
+    return *version_of(library) ? text_format("%s (%s)", library->path, version_of(library)) : library->path;
 }
 
 const char *libraries_section(const cJSON *report)
 {
     struct page page = {""};
-    struct facts facts;
+    struct snapshot facts = *snapshot_of_json(facts_in(report));
 
-    facts_parse(facts_in(report), &facts);
     EACH (library, facts.libraries)
         add_item(&page, "loaded", (int)(library - facts.libraries.items), library_text(library));
     return page.text;

@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "causes/facts.h"
+#include "causes/common/queries.h"
 #include "heap.h"
 #include "logs/progress.h"
 #include "logs/reader.h"
@@ -93,16 +93,15 @@ static enum standing standing_of(const cJSON *failure, const char *cause, const 
 
 static void note_surroundings(struct process *process, const cJSON *json)
 {
-    struct facts facts;
+    struct snapshot facts = *snapshot_of_json(json);
 
-    facts_parse(json, &facts);
     process->traits = heap_share(traits_of(json, &facts));
     if (process->ranks == JSON_UNKNOWN)
-        process->ranks = count_in(facts.variables, "WORLD_SIZE");
-    if (!facts.gpu)
+        process->ranks = count_in(json_get(json, "variables"), "WORLD_SIZE");
+    if (!gpu_in_use(&facts))
         return;
-    process->free_bytes = facts.gpu->free;
-    process->neighbour_bytes = neighbour_bytes(facts.gpu);
+    process->free_bytes = gpu_in_use(&facts)->free;
+    process->neighbour_bytes = neighbour_bytes(gpu_in_use(&facts));
 }
 
 /* Whether a failure matters more than those that the process had before it. Here the times are from one clock.

@@ -144,7 +144,7 @@ const char *read_subject(struct subject *subject, const cJSON *record)
         return text_format("%s is no call of cuBLAS, cuBLASLt or cuSOLVER", *function ? function : "the failure");
     if (subject->status <= 0)
         return text_format("%s returned no failing status to compare with", function);
-    if (!request_from_json(&subject->request, call))
+    if (!request_from_call(&subject->request, call_record_of_json(call)))
         return text_format("cudiag does not know the operands of %s well enough to make them", function);
 
     const char *types = parameter_types[subject->request.function];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "checker/check.h"
+#include "model/json.h"
 
 enum {
     MOST_MODES = 4

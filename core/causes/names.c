@@ -20,7 +20,7 @@ const char *function_for_people(const char *symbol)
     /* What CUDA 13 makes of <<<...>>>. */
     if (text_equal(symbol, "__cudaLaunchKernel"))
         return symbol + strlen("__");
-    return text_slice(symbol, unversioned_length(symbol));
+    return symbol[unversioned_length(symbol)] ? text_slice(symbol, unversioned_length(symbol)) : symbol;
 }
 
 static bool is_word_character(char character)

@@ -1,5 +1,5 @@
 /* A wrong cause is worse than none. */
-#include "causes/rules.h"
+#include "causes/causes.h"
 
 #include "base/text.h"
 #include "cuda/libraries.h"
@@ -33,52 +33,64 @@ static const struct {
      "Compare the architectures that the program was built for with the GPU's."},
 };
 
-static const char *ruled_out(const struct facts *facts)
+static const char *ruled_out(const struct snapshot *snapshot)
 {
+    const struct gpu_info *gpu = gpu_in_use(snapshot);
     const char *list = "";
 
-    if (*facts->call.name)
+    if (*snapshot->call.function)
         list = "no sign of an earlier kernel's fault or a graph capture";
-    if (facts->fork.ancestor == JSON_UNKNOWN && *facts->call.name)
+    if (snapshot->fork.ancestor == UNKNOWN && *snapshot->call.function)
         list = text_join(list, "; ", "no fork after CUDA started");
-    if (rejects_handle(facts) && handle_is_live(facts))
+    if (rejects_handle(snapshot) && handle_is_live(snapshot))
         list = text_join(list, "; ", "the handle is a live one");
-    if (facts->gpu && facts->gpu->ordinal != JSON_UNKNOWN && facts->gpu->free != JSON_UNKNOWN)
-        list =
-            text_join(list, "; ", text_format("%s has %s free", gpu_label(facts->gpu), text_bytes(facts->gpu->free)));
+    if (gpu && gpu->ordinal != UNKNOWN && gpu->free != UNKNOWN)
+        list = text_join(list, "; ", text_format("%s has %s free", gpu_label(gpu), text_bytes(gpu->free)));
     return list;
 }
 
-void unknown(const struct facts *facts, struct causes *causes)
+void unknown(const struct snapshot *snapshot, struct findings *out)
 {
-    const struct call_fact *innermost = innermost_failure(facts);
-    const char *failure = *facts->call.name
-                              ? text_format("%s failed with %s", facts->call.name, facts->call.status_name)
-                              : text_format("%s did not load", base_name(facts->load.name));
-    struct cause *cause = add_cause(causes, "unknown", POSSIBLE, "%s, and the evidence names no cause", failure);
+    const struct gpu_info *gpu = gpu_in_use(snapshot);
+    const struct call_record *innermost = innermost_failure(snapshot);
+    const char *failure = *snapshot->call.function
+                              ? text_format("%s failed with %s", failed_function(snapshot), failure_status(snapshot))
+                              : text_format("%s did not load", base_name(snapshot->load.name));
+    struct diagnosis *diagnosis = add_diagnosis(out, POSSIBLE, "%s, and the evidence names no cause", failure);
 
     for (size_t i = 0; i < COUNT(meanings); i++) {
-        if (!text_matches(innermost->status_name, meanings[i].statuses))
+        if (!text_matches(status_for_people(innermost), meanings[i].statuses))
             continue;
-        add_evidence(cause, "means", "%s: %s", innermost->status_name, meanings[i].meaning);
-        if (meanings[i].next_step[0] && !(rejects_handle(facts) && handle_is_live(facts)))
-            add_fix(cause, "%s", meanings[i].next_step);
+        add_evidence(diagnosis, "means", "%s: %s", status_for_people(innermost), meanings[i].meaning);
+        if (meanings[i].next_step[0] && !(rejects_handle(snapshot) && handle_is_live(snapshot)))
+            add_fix(diagnosis, "%s", meanings[i].next_step);
     }
-    if (facts->gpu && facts->gpu->may_be_under_mps && failed_with(facts, CUDA_ERROR_OUT_OF_MEMORY))
-        add_fix(cause, "Under MPS the other clients share the GPU's memory, and the server may limit each one's.");
-    if (*facts->driver_words)
-        add_evidence(cause, "driver", "%s", facts->driver_words);
-    if (*ruled_out(facts))
-        add_evidence(cause, "checked", "%s", ruled_out(facts));
-    if (*facts->call.name)
-        add_fix(cause, "Attach the log to a bug report. With CUDIAG_TRACE=1 it has every call that led here.");
-    else if (starts_with(facts->load.symbol, "__cudaRegisterLinkedBinary"))
-        add_fix(cause, "Code built with -rdc=true or -dc needs a device link: add nvcc -dlink, or link with nvcc.");
-    else if (*facts->load.symbol && !*facts->load.symbol_version && !facts->load.is_lookup &&
-             !is_cuda_library(facts->load.needed_by))
-        add_fix(cause, "Link %s with the library or object file that defines %s.", base_name(facts->load.needed_by),
-                facts->load.symbol);
+    if (gpu && may_be_under_mps(gpu) && failed_with(snapshot, CUDA_ERROR_OUT_OF_MEMORY))
+        add_fix(diagnosis, "Under MPS the other clients share the GPU's memory, and the server may limit each one's.");
+    if (*last_driver_error(snapshot))
+        add_evidence(diagnosis, "driver", "%s", last_driver_error(snapshot));
+    if (*ruled_out(snapshot))
+        add_evidence(diagnosis, "checked", "%s", ruled_out(snapshot));
+    if (*snapshot->call.function)
+        add_fix(diagnosis, "Attach the log to a bug report. With CUDIAG_TRACE=1 it has every call that led here.");
+    else if (starts_with(snapshot->load.symbol, "__cudaRegisterLinkedBinary"))
+        add_fix(diagnosis, "Code built with -rdc=true or -dc needs a device link: add nvcc -dlink, or link with nvcc.");
+    else if (*snapshot->load.symbol && !*snapshot->load.symbol_version && !snapshot->load.is_lookup &&
+             !is_cuda_library(snapshot->load.needed_by))
+        add_fix(diagnosis, "Link %s with the library or object file that defines %s.",
+                base_name(snapshot->load.needed_by), snapshot->load.symbol);
     else
-        add_fix(cause,
+        add_fix(diagnosis,
                 "Run ldd on the file, and install it again if it is damaged. LD_DEBUG=libs shows the loader's search.");
 }
+
+const struct cause unknown_cause = {.id = "unknown"};
+
+const struct cause_page unknown_page = {
+    .topic = TOPIC_OTHER,
+    .summary = "The evidence names no cause.",
+    .details = "A wrong cause is worse than none. The message says what the status means, what the driver logged, "
+               "and what was ruled out.",
+    .fix = "Take the next step that the message gives, and attach the log to a bug report.",
+    .evidence = "No other cause matched.",
+};

@@ -37,112 +37,107 @@ void request_from_words(struct request *request, enum function function, const u
         request->values[i] = value_in(words[plan->words[i]], plan->passing[i]);
 }
 
-/* JSON has "inf" and "nan" as text. */
-static int64_t read_real(const cJSON *object, const char *name)
+/* A log has "inf" and "nan" as text. */
+static double real_of(struct call_value value)
 {
-    const cJSON *item = json_get(object, name);
-
-    return (union number){.real = cJSON_IsNumber(item) ? item->valuedouble : strtod(json_get_text(object, name), NULL)}
-        .bits;
+    if (value.kind == VALUE_FLOAT)
+        return value.real;
+    if (value.kind == VALUE_SIGNED || value.kind == VALUE_UNSIGNED)
+        return value.kind == VALUE_SIGNED ? (double)value.integer : (double)value.bits;
+    return value.kind == VALUE_TEXT ? strtod(value.text, NULL) : 0;
 }
 
-/* The member is a number, an address, a letter or an enum's name. */
-static bool read_value(const cJSON *object, const char *name, enum enum_id enumeration, int64_t *value)
+/* The value is a number, an address, a letter or an enum's name. */
+static struct any_integer number_of(struct call_value value, enum enum_id enumeration)
 {
-    const char *text = json_get_text(object, name);
-
-    if (cJSON_IsNumber(json_get(object, name)))
-        *value = json_get_integer(object, name);
-    else if (starts_with(text, "0x"))
-        *value = (int64_t)strtoull(text, NULL, 16);
-    else if (strlen(text) == 1)
-        *value = (unsigned char)text[0];
-    else if (!*text || enumeration == ENUM_none)
-        return false;
-    else {
-        for (*value = -1; *value <= LAST_ENUM_VALUE; ++*value) {
-            const char *known = api_value_name(enumeration, *value);
-
-            if (known && text_equal(known, text))
-                return true;
-        }
-        return false;
+    if (value.kind == VALUE_ADDRESS)
+        return KNOWN_INTEGER((int64_t)value.bits);
+    if (value.kind != VALUE_TEXT)
+        return call_value_integer(value);
+    if (starts_with(value.text, "0x"))
+        return KNOWN_INTEGER((int64_t)strtoull(value.text, NULL, 16));
+    if (strlen(value.text) == 1)
+        return KNOWN_INTEGER((unsigned char)value.text[0]);
+    for (int64_t number = -1; enumeration != ENUM_none && number <= LAST_ENUM_VALUE; number++) {
+        if (text_equal(api_value_name(enumeration, number), value.text))
+            return KNOWN_INTEGER(number);
     }
-    return true;
+    return (struct any_integer){.value = UNKNOWN};
 }
 
-static bool read_arguments(struct request *request, const cJSON *arguments)
+/* Clears `*known` if the number is not. */
+static int64_t required(struct any_integer number, bool *known)
 {
-    const struct plan *plan = plan_of(request->function);
+    *known &= number.present;
+    return number.present ? number.value : 0;
+}
+
+static bool read_arguments(struct request *request, const struct call_argument_list *arguments)
+{
+    bool known = plan_of(request->function);
     struct signature signature;
 
     api_signature(request->function, &signature);
-    for (int i = 0; plan && i < signature.count; i++) {
+    for (int i = 0; known && i < signature.count; i++) {
         const struct parameter *parameter = &signature.parameters[i];
+        struct call_value value = argument_named(arguments, parameter->name);
 
-        if (parameter->type->kind == KIND_FLOAT)
-            request->values[i] = read_real(arguments, parameter->name);
-        else if (!read_value(arguments, parameter->name, parameter->type->enumeration, &request->values[i]))
-            return false;
+        request->values[i] = parameter->type->kind == KIND_FLOAT
+                                 ? (union number){.real = real_of(value)}.bits
+                                 : required(number_of(value, parameter->type->enumeration), &known);
     }
-    return plan;
+    return known;
 }
 
-static int64_t read_member(const cJSON *object, const char *name, enum enum_id enumeration, bool *known)
-{
-    int64_t value = 0;
-
-    *known &= read_value(object, name, enumeration, &value);
-    return value;
-}
-
-static void read_product(struct product *product, const cJSON *json)
+static void read_product(struct product *product, const struct matmul_descriptor_info *info)
 {
     bool *known = &product->known;
 
     *known = true;
-    product->compute_type = (int8_t)read_member(json, "computeType", ENUM_cublasComputeType, known);
-    product->scale_type = (int8_t)read_member(json, "scaleType", ENUM_cudaDataType, known);
-    product->transa = (int8_t)read_member(json, "transa", ENUM_cublasOperation, known);
-    product->transb = (int8_t)read_member(json, "transb", ENUM_cublasOperation, known);
-    product->pointer_mode = (int8_t)read_member(json, "pointerMode", ENUM_none, known);
-    product->epilogue = (int32_t)read_member(json, "epilogue", ENUM_none, known);
-    product->bias = (uint64_t)read_member(json, "bias", ENUM_none, known);
-    product->unusual = json_get_flag(json, "unusual");
+    product->compute_type = (int8_t)required(number_of(info->compute_type, ENUM_cublasComputeType), known);
+    product->scale_type = (int8_t)required(number_of(info->scale_type, ENUM_cudaDataType), known);
+    product->transa = (int8_t)required(number_of(info->transa, ENUM_cublasOperation), known);
+    product->transb = (int8_t)required(number_of(info->transb, ENUM_cublasOperation), known);
+    product->pointer_mode = (int8_t)required(info->pointer_mode, known);
+    product->epilogue = (int32_t)required(info->epilogue, known);
+    product->bias = info->bias;
+    product->unusual = info->is_unusual;
 }
 
-static void read_layout(struct layout *layout, const cJSON *json)
+static void read_layout(struct layout *layout, const struct matrix_layout_info *info)
 {
     bool *known = &layout->known;
 
     *known = true;
-    layout->type = (int8_t)read_member(json, "type", ENUM_cudaDataType, known);
-    layout->order = (int8_t)read_member(json, "order", ENUM_none, known);
-    layout->rows = read_member(json, "rows", ENUM_none, known);
-    layout->columns = read_member(json, "cols", ENUM_none, known);
-    layout->leading = read_member(json, "ld", ENUM_none, known);
-    layout->batch = (int32_t)read_member(json, "batch", ENUM_none, known);
-    layout->stride = read_member(json, "stride", ENUM_none, known);
-    layout->unusual = json_get_flag(json, "unusual");
+    layout->type = (int8_t)required(number_of(info->type, ENUM_cudaDataType), known);
+    layout->order = (int8_t)required(info->order, known);
+    layout->rows = required(info->rows, known);
+    layout->columns = required(info->columns, known);
+    layout->leading = required(info->leading_dimension, known);
+    layout->batch = (int32_t)required(info->batch, known);
+    layout->stride = required(info->stride, known);
+    layout->unusual = info->is_unusual;
 }
 
-bool request_from_json(struct request *request, const cJSON *call)
+bool request_from_call(struct request *request, const struct call_record *call)
 {
-    const char *name = json_get_text(call, "function");
-    const cJSON *matmul = json_get(call, "matmul");
-    int64_t pointer_mode;
+    struct any_integer pointer_mode = number_of(TEXT_VALUE(call->pointer_mode), ENUM_cublasPointerMode);
     bool per_thread;
 
-    *request = (struct request){.function = api_find(name, &per_thread), .pointer_mode = UNKNOWN_POINTER_MODE};
-    if (read_value(call, "pointer_mode", ENUM_cublasPointerMode, &pointer_mode))
-        request->pointer_mode = (int)pointer_mode;
-    read_product(&request->matmul.product, json_get(matmul, "computeDesc"));
-    for (int i = 0; i < MATRIX_COUNT; i++)
-        read_layout(&request->matmul.layouts[i], json_get(matmul, matrix_names[i].layout));
+    *request = (struct request){
+        .function = api_find(call->function, &per_thread),
+        .pointer_mode = pointer_mode.present ? (int)pointer_mode.value : UNKNOWN_POINTER_MODE,
+    };
+    read_product(&request->matmul.product, &call->matmul.descriptor);
+    read_layout(&request->matmul.layouts[MATRIX_A], &call->matmul.a);
+    read_layout(&request->matmul.layouts[MATRIX_B], &call->matmul.b);
+    read_layout(&request->matmul.layouts[MATRIX_C], &call->matmul.c);
+    read_layout(&request->matmul.layouts[MATRIX_D], &call->matmul.d);
 
     /* A function's older signatures come just before its newest. */
-    for (; request->function != NO_FUNCTION && text_equal(api_name(request->function), name); request->function--) {
-        if (read_arguments(request, json_get(call, "args")))
+    for (; request->function != NO_FUNCTION && text_equal(api_name(request->function), call->function);
+         request->function--) {
+        if (read_arguments(request, &call->arguments))
             return true;
     }
     return false;

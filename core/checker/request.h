@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/api.h"
-#include "model/json.h"
+#include "model/model.h"
 
 /* cuBLASLt takes these through `void *`, so they are in no signature and the tables lack them. */
 enum {
@@ -86,4 +86,4 @@ struct request {
 void request_from_words(struct request *request, enum function function, const uint64_t *words);
 
 /* Sets everything, with an unknown architecture. False if the checker does not know the call, or lacks an argument. */
-bool request_from_json(struct request *request, const cJSON *call);
+bool request_from_call(struct request *request, const struct call_record *call);

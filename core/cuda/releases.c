@@ -2,7 +2,6 @@
 #include "cuda/releases.h"
 
 #include "base/text.h"
-#include "cuda/libraries.h"
 
 #include <stdlib.h>
 
@@ -70,18 +69,6 @@ int release_in_version(const char *version)
     long major = strtol(version, &rest, 10);
     long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : -1;
     return major > 0 && major < 100 && minor >= 0 && minor < 100 ? (int)(major * 1000 + minor * 10) : 0;
-}
-
-/* Until CUDA 10.2 the file's name had the release in it. Since then only a version does, and only the runtime's. */
-int release_of_file(const struct file_fact *file)
-{
-    const char *version = text_between(file->name, ".so.", " ");
-
-    if (file->toolkit > 0)
-        return (int)file->toolkit;
-    if (!version || library_major(file->name) > 10 || !text_matches(version, "*.*"))
-        version = is_library(file->name, LIBRARY_RUNTIME) ? file->version : "";
-    return release_in_version(version);
 }
 
 int driver_for_release(int release)

@@ -1,7 +1,7 @@
 /* Which CUDA releases, drivers and GPUs go together. A release is a number such as 12080, and 0 is not known. */
 #pragma once
 
-#include "causes/facts.h"
+#include "base/base.h"
 
 /* The first with code that this GPU can run, which is the first for its major architecture. */
 int first_release_for(int architecture);
@@ -14,7 +14,6 @@ int last_release_for(int architecture);
 
 int release_in_version(const char *version);
 int release_of_ptx(const char *version);
-int release_of_file(const struct file_fact *file);
 
 /* The branch of the driver that came with the release, as in 570. */
 int driver_for_release(int release);

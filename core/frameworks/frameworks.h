@@ -1,20 +1,83 @@
-/* The frameworks that advice is worded for. */
+/* The frameworks that cudiag recognises, and words its advice for. Each is a file here, and a line in frameworks.def.
+ */
 #pragma once
 
-#include "base/base.h"
+#include "model/model.h"
 
-enum framework {
-    PYTORCH,
-    JAX,
-    TENSORFLOW,
-    CUPY,
-    VLLM,
-    FRAMEWORK_COUNT,
-    NO_FRAMEWORK = FRAMEWORK_COUNT
+enum advice {
+    /* Each of these is a whole fix. */
+    ADVICE_ASSERTION,              /* what to check after a kernel's assertion */
+    ADVICE_FIND_BAD_VALUE,         /* how to learn which value failed it */
+    ADVICE_MOVE_TO_GPU,            /* an operand is on the host */
+    ADVICE_ONE_GPU,                /* an operand is on another GPU */
+    ADVICE_USE_LESS_MEMORY,        /* its pool fills the GPU */
+    ADVICE_RESERVE_LESS,           /* none if the snapshot shows that it does not reserve memory in advance */
+    ADVICE_CUBLAS_HANDLES,         /* there are too many */
+    ADVICE_WARM_UP_BEFORE_CAPTURE, /* a handle was made during a graph's capture */
+    ADVICE_NO_WAITING_IN_CAPTURE,
+
+    /* This is a line of evidence. */
+    ADVICE_EFFECT_OF_FAILED_LOAD,
+
+    /* Each of these is the code or the name that does a thing, for a fix to quote. */
+    ADVICE_SET_DEVICE,
+    ADVICE_EMPTY_CACHE,
+    ADVICE_CONVERT,
+    ADVICE_CONTIGUOUS_K,
+    ADVICE_PAD,
+    ADVICE_COPY,
+    ADVICE_SPLIT,
+    ADVICE_LIST_ARCHITECTURES,
+    ADVICE_ARCHITECTURE_VARIABLE,
+    ADVICE_DYNAMIC_SHARED_MEMORY,
+    ADVICE_THREAD_LOCAL_CAPTURE,
+    ADVICE_SPAWN_WORKERS,
 };
 
-/* As a log and a message spell it; NULL for NO_FRAMEWORK. */
-const char *framework_name(enum framework framework);
+enum trait {
+    TRAIT_STORES_BY_ROWS = 1 << 0,       /* so a solver may be given a matrix transposed */
+    TRAIT_LENDS_ADDRESSES = 1 << 1,      /* a program can take an array's address, which does not keep it alive */
+    TRAIT_CHOOSES_GRIDS = 1 << 2,        /* a launch's grid is seldom the user's choice */
+    TRAIT_BUILD_LIMITS_GPUS = 1 << 3,    /* the user picks a build of it by the GPUs that its CUDA release supports */
+    TRAIT_BUILD_LIMITS_DRIVERS = 1 << 4, /* or by the driver that this release needs */
+};
 
-/* The one whose pool this file allocates. A pool hides the bounds of the arrays in it. */
-enum framework framework_with_pool(const char *owner);
+/* The paths and packages are globs with commas between them. */
+struct framework {
+    char name[12];           /* as a log and a message spell it */
+    char objects[64];        /* it is in use if one of these is loaded */
+    char packages[24];       /* the .dist-info folder that has its version */
+    char python_files[40];   /* the frames that are its own */
+    char pool_objects[40];   /* those that allocate its pool, which hides the bounds of the arrays in it */
+    char kernel_objects[24]; /* those with its own kernels; it then has ADVICE_LIST_ARCHITECTURES */
+    char rests_on[12];       /* the framework whose arrays it uses */
+    unsigned traits;
+    const char *(*advise)(const struct snapshot *snapshot, enum advice advice); /* NULL if it has no words for that */
+};
+
+/* Goes through all of them, from NULL to NULL. Where a program uses several, the first one's advice is given. */
+const struct framework *next_framework(const struct framework *previous);
+
+/* Each of these is NULL if there is none. */
+const struct framework *framework_in_use(const struct snapshot *snapshot);
+const struct framework *framework_with_trait(const struct snapshot *snapshot, enum trait trait);
+const struct framework *framework_resting_on(const struct snapshot *snapshot, const struct framework *lower);
+const struct framework *framework_with_pool(const char *object);
+const struct framework *framework_with_kernels(const char *object);
+const struct framework *framework_with_frame(const struct python_frame_info *frame);
+
+/* NULL if the program does not use it, and empty if its version is not known. */
+const char *framework_version(const struct snapshot *snapshot, const struct framework *framework);
+
+/* The words of the first framework in use that has any for this, or `otherwise`. */
+const char *framework_advice(const struct snapshot *snapshot, enum advice advice, const char *otherwise);
+
+/* Those words between `before` and `after`, or nothing at all. */
+const char *framework_aside(const struct snapshot *snapshot, const char *before, enum advice advice, const char *after);
+
+/* "a build of JAX" for the first in use with this trait, or "a build". */
+const char *framework_build(const struct snapshot *snapshot, enum trait trait);
+
+#define FRAMEWORK(name) extern const struct framework name##_framework;
+#include "frameworks/frameworks.def"
+#undef FRAMEWORK

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "frameworks/frameworks.h"
 
 #include <string.h>
 
@@ -57,26 +58,14 @@ const char *nvidia_package_of(const char *path)
 
 void describe_frameworks(struct framework_info_list *frameworks, const struct process_image *process)
 {
-    static const struct {
-        char name[12];
-        char paths[64];
-        char packages[24];
-    } known[] = {
-        {"PyTorch", "*/libc10.so,*/libc10_cuda.so", "torch-*"},
-        {"JAX", "*/jaxlib/*,*/xla_cuda_plugin.so", "jaxlib-*"},
-        {"TensorFlow", "*/libtensorflow_framework.so*", "tensorflow-*"},
-        {"CuPy", "*/cupy/*,*/cupy_backends/*", "cupy-*,cupy_cuda*-*"},
-        {"vLLM", "*/vllm/*", "vllm-*"},
-    };
-
-    for (size_t i = 0; i < COUNT(known); i++) {
+    for (const struct framework *known = NULL; (known = next_framework(known));) {
         EACH (object, process->objects) {
-            if (object == process->objects.items || !text_matches(object->path, known[i].paths))
+            if (object == process->objects.items || !text_matches(object->path, known->objects))
                 continue;
 
-            const char *package = find_package(object->path, known[i].packages, false);
+            const char *package = find_package(object->path, known->packages, false);
             struct framework_info *framework = APPEND(framework_info, *frameworks);
-            framework->name = known[i].name;
+            framework->name = known->name;
             framework->version = package ? strchr(package, '-') + 1 : "";
             break;
         }

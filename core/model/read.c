@@ -7,7 +7,6 @@
 
 #include <cJSON.h>
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,20 +109,10 @@ static struct call_value number_in(const cJSON *json)
     return is_negative || bits <= INT64_MAX ? SIGNED_VALUE((int64_t)bits) : UNSIGNED_VALUE(bits);
 }
 
-/* A number that does not fit becomes the nearest that does. */
 static void read_any_integer(const cJSON *json, struct any_integer *field)
 {
-    if (!cJSON_IsNumber(json))
-        return;
-
-    struct call_value number = number_in(json);
-
-    if (number.kind == VALUE_SIGNED)
-        *field = KNOWN_INTEGER(number.integer);
-    else if (fabs(json->valuedouble) < (double)INT64_MAX)
-        *field = KNOWN_INTEGER((int64_t)json->valuedouble);
-    else
-        *field = KNOWN_INTEGER(json->valuedouble > 0 ? INT64_MAX : INT64_MIN);
+    if (cJSON_IsNumber(json))
+        *field = call_value_integer(number_in(json));
 }
 
 static void read_wide_integer(const cJSON *json, int64_t *field)

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 void *list_make_room(void *items, int count, int *capacity, size_t item_size)
@@ -26,6 +27,19 @@ struct call_value array_value(const struct call_value *items, int count)
     if (!copy)
         return (struct call_value){.kind = VALUE_ARRAY};
     return (struct call_value){.kind = VALUE_ARRAY, .count = count, .items = memcpy(copy, items, count * sizeof *copy)};
+}
+
+struct any_integer call_value_integer(struct call_value value)
+{
+    if (value.kind == VALUE_SIGNED)
+        return KNOWN_INTEGER(value.integer);
+    if (value.kind == VALUE_UNSIGNED)
+        return KNOWN_INTEGER(value.bits > INT64_MAX ? INT64_MAX : (int64_t)value.bits);
+    if (value.kind != VALUE_FLOAT || isnan(value.real))
+        return (struct any_integer){.value = UNKNOWN};
+    if (fabs(value.real) < (double)INT64_MAX)
+        return KNOWN_INTEGER((int64_t)value.real);
+    return KNOWN_INTEGER(value.real > 0 ? INT64_MAX : INT64_MIN);
 }
 
 struct call_value argument_named(const struct call_argument_list *arguments, const char *name)

@@ -1,5 +1,7 @@
 /* Reads calls as JSON Lines, and prints a line for each: what the checker says before the call, and after a rejection.
  */
+#include "base/arena.h"
+#include "base/text.h"
 #include "checker/check.h"
 
 #include <stdio.h>
@@ -21,17 +23,19 @@ static void print_objection(bool found, const struct objection *objection)
         printf(",%s", objection->types[i].name);
 }
 
-static void judge(const cJSON *call)
+static void judge(const char *line)
 {
+    const char *architecture = text_between(line, "\"architecture\":", ",");
+    struct call_record call;
     struct objection objection;
     struct request request;
 
-    if (!request_from_json(&request, call)) {
+    if (!call_record_from_text(&call, line) || !request_from_call(&request, &call)) {
         puts("unknown unknown");
         return;
     }
-    const char *status = api_value_name(api_status_enum(request.function), json_get_integer(call, "status"));
-    request.architecture = (int)json_get_integer(call, "architecture");
+    const char *status = api_value_name(api_status_enum(request.function), call.status.value);
+    request.architecture = architecture ? (int)strtol(architecture, NULL, 10) : 0;
     print_objection(check_constraints(&request, &objection), &objection);
     printf(" ");
     print_objection(status && check_rejection(&request, status, &objection), &objection);
@@ -44,10 +48,9 @@ int main(void)
     size_t size = 0;
 
     while (getline(&line, &size, stdin) > 0) {
-        cJSON *call = cJSON_Parse(line);
-
-        judge(call);
-        cJSON_Delete(call);
+        arena_open();
+        judge(line);
+        arena_close();
     }
     free(line);
     return 0;

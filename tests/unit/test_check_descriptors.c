@@ -143,18 +143,16 @@ static void a_matmul_comes_back_from_its_json(void **state)
     struct request parsed;
 
     (void)state;
-    json_start();
     arena_open();
     create_description(DESCRIPTION);
     create_layout(LAYOUT, CUDA_R_16BF, 3, 4, 5);
 
     struct request request = matmul_of(DESCRIPTION, LAYOUT);
-    cJSON *call = cJSON_CreateObject();
+    struct call_record call;
 
-    struct matmul_info matmul;
-    describe_matmul(&matmul, &request.matmul);
-    json_add(call, "matmul", cJSON_Parse(matmul_info_to_text(&matmul)));
-    assert_false(request_from_json(&parsed, cJSON_Parse(json_finish(call))));
+    describe_matmul(&call_record_init(&call)->matmul, &request.matmul);
+    assert_true(call_record_from_text(&call, call_record_to_text(&call)));
+    assert_false(request_from_call(&parsed, &call));
     assert_int_equal(parsed.matmul.product.compute_type, CUBLAS_COMPUTE_32F);
     assert_memory_equal(parsed.matmul.layouts, request.matmul.layouts, sizeof parsed.matmul.layouts);
     arena_close();

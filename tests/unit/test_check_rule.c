@@ -2,8 +2,8 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "causes/names.h"
-#include "causes/rules.h"
+#include "causes/causes.h"
+#include "causes/diagnose.h"
 #include "requests.h"
 
 /* A failure gives only the members that it needs. */
@@ -19,37 +19,56 @@ struct failure {
     bool in_pytorch;
 };
 
-/* Every line of the causes that the rule finds, with a bar after each. */
-static const char *judged_by(rule *judge, struct failure failure)
+static void describe_failure(struct snapshot *snapshot, struct failure failure)
 {
     struct request request = request_of(failure.function, failure.settings);
-    struct call_fact inner = {.name = "cuLaunchKernel", .cuda_status = failure.inner_status};
-    struct facts facts = {
-        .foreseen = !failure.status,
-        .call = {.name = function_for_people(failure.function),
-                 .status_name = failure.status ? failure.status : "",
-                 .cuda_status = NO_CUDA_STATUS},
-        .inside = {&inner, failure.inner_status != 0},
-        .frameworks[PYTORCH] = failure.in_pytorch ? "2.9.0" : NULL,
-        .handle.value = "0x0",
-        .request = &request,
-    };
-    struct causes causes = {cJSON_CreateArray()};
+    struct call_record *call = call_record_init(&snapshot_init(snapshot)->call);
+    struct signature signature;
+
+    snapshot->occasion = failure.status ? OCCASION_CALL : OCCASION_CHECK;
+    handle_info_init(&snapshot->handle);
+    call->function = failure.function;
+    call->status_name = failure.status ? failure.status : "";
+    api_signature(request.function, &signature);
+    for (int i = 0; i < signature.count; i++)
+        *APPEND(call_argument, call->arguments) =
+            (struct call_argument){signature.parameters[i].name, SIGNED_VALUE(request.values[i])};
+    if (failure.inner_status) {
+        struct call_record *inner = APPEND(call_record, snapshot->inside);
+
+        inner->function = "cuLaunchKernel";
+        inner->library = "driver";
+        inner->status = KNOWN_INTEGER(failure.inner_status);
+    }
+    if (failure.in_pytorch)
+        APPEND(framework_info, snapshot->frameworks)->name = pytorch_framework.name;
+}
+
+/* Every line of the causes that the rules find, with a bar after each. */
+static const char *judged_by(rule *const *rules, struct failure failure)
+{
+    struct snapshot snapshot;
+    struct diagnosis_list found = {0};
     const char *text = "";
 
-    judge(&facts, &causes);
-    JSON_EACH (cause, causes.list) {
-        text = text_format("%s%s|%s|", text, json_get_text(cause, "id"), json_get_text(cause, "summary"));
-        JSON_EACH (line, json_get(cause, "evidence"))
-            text = text_format("%s%s: %s|", text, json_get_text(line, "label"), json_get_text(line, "text"));
-        JSON_EACH (fix, json_get(cause, "fix"))
-            text = text_format("%s%s|", text, fix->valuestring);
+    describe_failure(&snapshot, failure);
+    for (; *rules; rules++)
+        try_suspicion(*rules, &snapshot, &found);
+    EACH (diagnosis, found) {
+        text = text_format("%s%s|%s|", text, diagnosis->id, diagnosis->summary);
+        EACH (line, diagnosis->evidence)
+            text = text_format("%s%s: %s|", text, line->label, line->text);
+        EACH (fix, diagnosis->fix)
+            text = text_format("%s%s|", text, *fix);
     }
     return text;
 }
 
-#define ARGUMENT(...) judged_by(bad_argument, (struct failure){.function = __VA_ARGS__})
-#define SIZE(...) judged_by(size_suspicion, (struct failure){.function = __VA_ARGS__})
+static rule *const argument_rules[] = {invalid_argument, size_limit, misaligned_operand, unsupported_types, NULL};
+static rule *const size_rules[] = {suspicious_size, NULL};
+
+#define ARGUMENT(...) judged_by(argument_rules, (struct failure){.function = __VA_ARGS__})
+#define SIZE(...) judged_by(size_rules, (struct failure){.function = __VA_ARGS__})
 
 static void assert_starts(const char *text, const char *start)
 {
@@ -198,7 +217,6 @@ int main(void)
         cmocka_unit_test(an_empty_call_is_blamed_only_if_it_fails),
     };
 
-    json_start();
     arena_open();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -210,12 +210,11 @@ def test_quoted_text_cannot_steer_a_terminal():
 
 
 def test_every_cause_in_the_rules_is_listed_and_explained():
-    rules = "".join(path.read_text() for path in (ROOT / "core/causes").glob("*.c"))
-    named = set(re.findall(r'add_cause\(\s*[\w>-]+,\s*"([a-z-]+)"', rules))
+    named = {path.stem.replace("_", "-") for path in (ROOT / "core/causes").glob("*.c") if "_page = " in path.read_text()}
     listed = dict(line.split(maxsplit=1) for line in answer("--list").splitlines())
 
     assert list(listed) == IDS
-    assert {"crash", "memory-own"} <= named <= set(listed)
+    assert {"crash", "memory-own"} <= named == set(listed)
     assert answer() == answer("--list")
     for cause, summary in listed.items():
         assert answer(cause).splitlines()[0] == f"{cause}: {summary}"

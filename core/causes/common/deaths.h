@@ -1,0 +1,7 @@
+/* What crash and killed share. The process died on a signal, and `cudiag run` has read its black box. */
+#pragma once
+
+#include "causes/common/cause.h"
+
+/* Adds the calls that each thread was in. */
+void list_threads(struct diagnosis *diagnosis, const struct snapshot *snapshot);

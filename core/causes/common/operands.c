@@ -1,0 +1,105 @@
+#include "causes/common/operands.h"
+
+#include "base/text.h"
+
+static enum operand_problem problem_of(const struct snapshot *snapshot, const struct bad_operand *candidate)
+{
+    const struct operand_info *operand = candidate->operand;
+    const struct gpu_info *gpu = gpu_numbered(snapshot, candidate->device);
+    bool runs_kernel = !failed_with(snapshot, CUDA_ERROR_INVALID_VALUE);
+
+    if (!operand->address)
+        return OPERAND_IS_NULL;
+    if (operand->place == OPERAND_PLACE_FREED)
+        return OPERAND_IS_FREED;
+    if (operand->place == OPERAND_PLACE_HOST && operand->side == OPERAND_SIDE_DEVICE && gpu &&
+        !(gpu->reaches_host && runs_kernel))
+        return OPERAND_IS_ON_WRONG_SIDE;
+    if (operand->place == OPERAND_PLACE_DEVICE && operand->side == OPERAND_SIDE_HOST)
+        return OPERAND_IS_ON_WRONG_SIDE;
+    if (operand->allocated > 0 && operand->offset >= 0 && operand->bytes > operand->allocated - operand->offset)
+        return OPERAND_OVERRUNS;
+    if (runs_kernel && gpu && !gpu->reaches_peers && operand->device != UNKNOWN && operand->device != gpu->ordinal)
+        return OPERAND_IS_ON_OTHER_GPU;
+    if (text_matches(candidate->function, "cu*Free*") && operand->offset > 0)
+        return OPERAND_IS_NO_BASE_ADDRESS;
+    return OPERAND_IS_FINE;
+}
+
+/* The host can't read the GPU's memory, so that is all that can crash a process. What is wrong with any other operand
+ * would show on the GPU, and later. */
+static bool search_call(const struct snapshot *snapshot, const struct suspect_operation *earlier,
+                        struct bad_operand *bad)
+{
+    const struct operand_info_list *operands = earlier ? &earlier->operands : &snapshot->operands;
+
+    bad->earlier = earlier;
+    bad->function = call_name(earlier ? &earlier->call : &snapshot->call);
+    bad->device = earlier ? earlier->device : snapshot->device;
+    EACH (operand, *operands) {
+        if (snapshot->death.present && operand->side != OPERAND_SIDE_HOST)
+            continue;
+        bad->operand = operand;
+        bad->problem = problem_of(snapshot, bad);
+        if (bad->problem != OPERAND_IS_FINE)
+            return true;
+    }
+    return false;
+}
+
+static bool may_have_launched_faulting_kernel(const struct snapshot *snapshot, const struct call_record *call)
+{
+    EACH (kernel, snapshot->kernels.launched) {
+        if (starts_with(snapshot->faulting_kernel.kernel, kernel->name) && *kernel->name &&
+            text_equal(function_for_people(kernel->launched_by), call_name(call)))
+            return true;
+    }
+    return !*snapshot->faulting_kernel.kernel;
+}
+
+static bool search_after_fault(const struct snapshot *snapshot, struct bad_operand *bad)
+{
+    EACH (suspect, snapshot->operations.suspects) {
+        if (may_have_launched_faulting_kernel(snapshot, &suspect->call) && search_call(snapshot, suspect, bad))
+            return true;
+    }
+    /* With blocking launches, or a call that waits, the fault comes to light in the very call that caused it. */
+    EACH (kernel, snapshot->kernels.launched) {
+        if (text_equal(function_for_people(kernel->launched_by), failed_function(snapshot)) &&
+            may_have_launched_faulting_kernel(snapshot, &snapshot->call))
+            return search_call(snapshot, NULL, bad);
+    }
+    return launches_block(snapshot) && search_call(snapshot, NULL, bad);
+}
+
+static bool search(const struct snapshot *snapshot, enum stage stage, struct bad_operand *bad)
+{
+    const struct call_record *refusal = failed_with(snapshot, CUDA_ERROR_INVALID_VALUE);
+
+    if (stage == PROOF)
+        return failed_with(snapshot, CUDA_ERROR_ILLEGAL_ADDRESS) && search_after_fault(snapshot, bad);
+    /* A library that returns a status has not followed its operands, unless it failed in a copy. */
+    if (stage == SUSPICION && !(refusal && text_matches(call_name(refusal), "cu*Mem*,cudaFree*")))
+        return false;
+    return search_call(snapshot, NULL, bad);
+}
+
+bool find_bad_operand(const struct snapshot *snapshot, enum stage stage, enum operand_problem problem,
+                      struct bad_operand *bad)
+{
+    return search(snapshot, stage, bad) && bad->problem == problem;
+}
+
+struct diagnosis *blame_operand(const struct snapshot *snapshot, struct findings *out, const struct bad_operand *bad,
+                                const char *finding)
+{
+    if (!bad->earlier)
+        return add_diagnosis(out, CERTAIN, "%s: %s", bad->function, finding);
+
+    /* The operand is wrong for sure, but some other kernel may be wrong too. */
+    enum confidence confidence = *snapshot->faulting_kernel.kernel ? CERTAIN : LIKELY;
+    struct diagnosis *diagnosis =
+        add_diagnosis(out, confidence, "an earlier %s %sfaulted: %s", bad->function, hedge(confidence), finding);
+    add_evidence(diagnosis, "earlier", "%s", with_place(bad->function, native_place(&bad->earlier->called_at)));
+    return diagnosis;
+}

@@ -1,0 +1,42 @@
+/* No amount of freeing can make room for this request. */
+#include "causes/causes.h"
+
+#include "base/text.h"
+#include "causes/common/memory.h"
+
+void memory_request(const struct snapshot *snapshot, struct findings *out)
+{
+    const struct gpu_info *gpu = gpu_in_use(snapshot);
+    const struct call_record *refusal = device_refusal(snapshot);
+
+    if (!refusal || !gpu || gpu->total <= 0 || bytes_refused(snapshot, refusal) <= gpu->total)
+        return;
+
+    int64_t request = bytes_refused(snapshot, refusal);
+    bool wrapped = request > INT64_MAX / 2;
+    struct diagnosis *diagnosis = add_diagnosis(out, CERTAIN, "one request for %s is larger than the whole of %s",
+                                                wrapped ? "over 4 EiB" : text_bytes(request), gpu_label(gpu));
+    add_evidence(diagnosis, "memory", "%s has %s in all", gpu_title(gpu), text_bytes(gpu->total));
+    if (wrapped)
+        add_fix(diagnosis,
+                "A size like this is a negative number read as unsigned. Look for an overflow in how it is computed.");
+    else
+        add_fix(
+            diagnosis,
+            "Freeing memory won't help. Check the shape or size that is asked for there, or do the work in pieces.");
+}
+
+const struct cause memory_request_cause = {.id = "memory-request"};
+
+const struct cause_page memory_request_page = {
+    .topic = TOPIC_MEMORY,
+    .summary = "One request is larger than the whole GPU.",
+    .details = "Freeing memory won't help. A size of exbibytes is a negative number that was read as unsigned.",
+    .fix = "Check the shape at the place that the message gives, or do the work in pieces.",
+    .evidence = "The size that was refused is more than the GPU has in all.",
+    .rank = 35,
+    .how_to_tell = "The one size asked for is more than the GPU has in all.",
+    .usual = {ON_OUT_OF_MEMORY},
+    .rarer = {ON_ALLOC_FAILED},
+    .decisive_phrases = "tried to allocate more than 1eb",
+};

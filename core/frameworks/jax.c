@@ -1,0 +1,53 @@
+#include "frameworks/frameworks.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* jaxlib reads the shorter name since 0.4.33, and refuses to start if both are set. */
+static const char *fraction_variable(const struct snapshot *snapshot)
+{
+    const char *version = framework_version(snapshot, &jax_framework);
+    bool old = !version || !*version || text_matches(version, "0.1.*,0.3.*") ||
+               (starts_with(version, "0.4.") && strtol(version + strlen("0.4."), NULL, 10) < 33);
+
+    if (string_named(&snapshot->variables, "XLA_CLIENT_MEM_FRACTION"))
+        return "XLA_CLIENT_MEM_FRACTION";
+    return old || string_named(&snapshot->variables, "XLA_PYTHON_CLIENT_MEM_FRACTION")
+               ? "XLA_PYTHON_CLIENT_MEM_FRACTION"
+               : "XLA_CLIENT_MEM_FRACTION";
+}
+
+static const char *how_to_reserve_less(const struct snapshot *snapshot)
+{
+    const char *preallocate = string_named(&snapshot->variables, "XLA_PYTHON_CLIENT_PREALLOCATE");
+
+    if ((preallocate && text_matches(preallocate, "false,False,0")) ||
+        text_equal(string_named(&snapshot->variables, "XLA_PYTHON_CLIENT_ALLOCATOR"), "platform"))
+        return NULL;
+    return text_format("Set XLA_PYTHON_CLIENT_PREALLOCATE=false, or leave more room with a lower %s.",
+                       fraction_variable(snapshot));
+}
+
+static const char *advise(const struct snapshot *snapshot, enum advice advice)
+{
+    switch (advice) {
+    case ADVICE_RESERVE_LESS:
+        return how_to_reserve_less(snapshot);
+    case ADVICE_EFFECT_OF_FAILED_LOAD:
+        return "JAX will fail at the first operation that needs it, or quietly run on the CPU";
+    default:
+        return NULL;
+    }
+}
+
+const struct framework jax_framework = {
+    .name = "JAX",
+    .objects = "*/jaxlib/*,*/xla_cuda_plugin.so",
+    .packages = "jaxlib-*",
+    .python_files = "*/jax/*,*/jaxlib/*,*/jax_plugins/*",
+    .pool_objects = "*/xla_cuda_plugin.so,*/jaxlib/*",
+    .traits = TRAIT_STORES_BY_ROWS | TRAIT_BUILD_LIMITS_DRIVERS,
+    .advise = advise,
+};

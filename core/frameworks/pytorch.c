@@ -1,0 +1,74 @@
+#include "frameworks/frameworks.h"
+
+#include "base/text.h"
+
+/* PyTorch's checks of values: in sampling, and in binary cross-entropy. */
+static const char *advice_on_assertion(const char *assertion)
+{
+    if (text_matches(assertion,
+                     "*probability tensor contains*,*invalid multinomial distribution*,*MultinomialKernel.cu*"))
+        return "The probabilities to sample from have a NaN, an Inf or no positive value: check the logits, and try "
+               "float32.";
+    if (text_matches(assertion, "*input_val >= zero*,*target_val >= zero*"))
+        return "Binary cross-entropy needs values from 0 to 1: look for a NaN or a missing sigmoid, or use "
+               "BCEWithLogitsLoss.";
+    return "This is usually an index or a label out of range: check embeddings, gathers and class labels.";
+}
+
+static const char *advise(const struct snapshot *snapshot, enum advice advice)
+{
+    switch (advice) {
+    case ADVICE_ASSERTION:
+        return advice_on_assertion(snapshot->kernels.assertion);
+    case ADVICE_FIND_BAD_VALUE:
+        return "On the CPU, the same step names the bad one.";
+    case ADVICE_MOVE_TO_GPU:
+        return "Move that tensor to the GPU with .to(device). Look for a parameter or an input that stayed on the CPU.";
+    case ADVICE_ONE_GPU:
+        return "Put all of its tensors on one GPU. In an extension, set a device guard from the input.";
+    case ADVICE_USE_LESS_MEMORY:
+        return "Use a smaller batch or model, or drop the tensors that you no longer need.";
+    case ADVICE_CUBLAS_HANDLES:
+        return "PyTorch makes one for each thread that is alive and has used the GPU: keep to a pool of threads.";
+    case ADVICE_WARM_UP_BEFORE_CAPTURE:
+        return "Run the same step once before torch.cuda.graph(), on this thread, so that its handles exist by then.";
+    case ADVICE_NO_WAITING_IN_CAPTURE:
+        return "Move what waits for the GPU, such as .item(), .cpu() or printing a tensor, out of torch.cuda.graph().";
+    case ADVICE_SET_DEVICE:
+        return "torch.cuda.set_device";
+    case ADVICE_EMPTY_CACHE:
+        return "torch.cuda.empty_cache()";
+    case ADVICE_CONVERT:
+        return ".to(dtype)";
+    case ADVICE_CONTIGUOUS_K:
+        return "a.contiguous() and b.t().contiguous().t()";
+    case ADVICE_PAD:
+        return "torch.nn.functional.pad";
+    case ADVICE_COPY:
+        return ".clone()";
+    case ADVICE_SPLIT:
+        return ".split()";
+    case ADVICE_LIST_ARCHITECTURES:
+        return "torch.cuda.get_arch_list()";
+    case ADVICE_ARCHITECTURE_VARIABLE:
+        return "TORCH_CUDA_ARCH_LIST";
+    case ADVICE_THREAD_LOCAL_CAPTURE:
+        return "capture_error_mode=\"thread_local\"";
+    case ADVICE_SPAWN_WORKERS:
+        return "DataLoader(multiprocessing_context=\"spawn\")";
+    default:
+        return NULL;
+    }
+}
+
+const struct framework pytorch_framework = {
+    .name = "PyTorch",
+    .objects = "*/libc10.so,*/libc10_cuda.so",
+    .packages = "torch-*",
+    .python_files = "*/torch/*",
+    .pool_objects = "*/libc10_cuda.so,*/libtorch_cuda*.so",
+    .kernel_objects = "*/libtorch_cuda*",
+    .traits = TRAIT_STORES_BY_ROWS | TRAIT_LENDS_ADDRESSES | TRAIT_CHOOSES_GRIDS | TRAIT_BUILD_LIMITS_GPUS |
+              TRAIT_BUILD_LIMITS_DRIVERS,
+    .advise = advise,
+};
