@@ -56,9 +56,9 @@ KIND(named_string, TYPE("string"))
 KIND(named_integer, TYPE("integer"))
 KIND(history_entry, "\"oneOf\": [{" REFERENCE("call") "}, {" REFERENCE("history_mark") "}]")
 
-#define ENUM(type, unknown)                \
-    static const char *type##_schema(void) \
-    {                                      \
+#define ENUM(type, unknown)                                        \
+    __attribute__((unused)) static const char *type##_schema(void) \
+    {                                                              \
         const char *list = "";
 #define WORD(constant, spelling) list = text_join(list, ", ", "\"" spelling "\"");
 #define END_ENUM                                \

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "logs/timestamp.h"
-#include "model/json.h"
+#include "model/model.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -23,7 +23,7 @@ static int64_t rank_before(const char *text, const char *after)
     size_t count = strspn(text, digits);
 
     if (count == 0 || count > MOST_RANK_DIGITS || !starts_with(text + count, after))
-        return JSON_UNKNOWN;
+        return UNKNOWN;
     return strtol(text, NULL, 10);
 }
 
@@ -32,14 +32,14 @@ int64_t take_label(char **line)
     char *start = *line + (starts_with(*line, byte_order_mark) ? strlen(byte_order_mark) : 0);
 
     if (*start == '{')
-        return JSON_UNKNOWN;
+        return UNKNOWN;
     start += timestamp_length(start);
     start += strspn(start, " ");
 
     int64_t label = rank_before(start, ":");
     char *rest = start + strspn(start, digits) + 1;
-    if (label == JSON_UNKNOWN || (*rest && *rest != ' '))
-        return JSON_UNKNOWN;
+    if (label == UNKNOWN || (*rest && *rest != ' '))
+        return UNKNOWN;
     *line = rest + (*rest == ' ');
     return label;
 }
@@ -51,7 +51,7 @@ static int64_t rank_in_word(const char *word)
 
     if (starts_with(word, "rank"))
         return rank_before(word + strlen("rank"), "]");
-    return job > 0 && word[job] == ',' ? rank_before(word + job + 1, "]<") : JSON_UNKNOWN;
+    return job > 0 && word[job] == ',' ? rank_before(word + job + 1, "]<") : UNKNOWN;
 }
 
 static size_t word_length(const char *text, const char *end)
@@ -80,7 +80,7 @@ static bool is_line_number(const char *word, size_t length)
 
 void parse_prefix(struct prefix *prefix, int64_t label, const char *text, const char *end)
 {
-    size_t used = label == JSON_UNKNOWN ? 0 : (size_t)snprintf(prefix->key, LONGEST_PREFIX, "%" PRId64, label);
+    size_t used = label == UNKNOWN ? 0 : (size_t)snprintf(prefix->key, LONGEST_PREFIX, "%" PRId64, label);
 
     prefix->rank = label;
     while (text < end) {
@@ -89,7 +89,7 @@ void parse_prefix(struct prefix *prefix, int64_t label, const char *text, const 
 
         if (length > 0 && !is_line_number(text, length) && used + length + strlen(" ") < LONGEST_PREFIX) {
             used += (size_t)sprintf(prefix->key + used, "%s%.*s", used ? " " : "", (int)length, text);
-            prefix->rank = rank_in_word(text) == JSON_UNKNOWN ? prefix->rank : rank_in_word(text);
+            prefix->rank = rank_in_word(text) == UNKNOWN ? prefix->rank : rank_in_word(text);
         }
         text += skipped + length > 0 ? skipped + length : 1;
     }

@@ -10,10 +10,10 @@ enum {
 
 struct prefix {
     char key[LONGEST_PREFIX]; /* its words, less the times and the like that change from one line to the next */
-    int64_t rank;             /* that it gives the process, or JSON_UNKNOWN */
+    int64_t rank;             /* that it gives the process, or UNKNOWN */
 };
 
-/* Moves `*line` past a label of srun's, such as " 7: ", and returns that; or else returns JSON_UNKNOWN. */
+/* Moves `*line` past a label of srun's, such as " 7: ", and returns that; or else returns UNKNOWN. */
 int64_t take_label(char **line);
 
 /* `text` is what stands between the label, if there is one, and the record at `end`. */

@@ -4,10 +4,9 @@
 #include "heap.h"
 #include "host/environment.h"
 #include "logs/lines.h"
-#include "logs/outline.h"
 #include "logs/sources.h"
 #include "logs/warnings.h"
-#include "model/model.h"
+#include "model/outline.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,26 +45,34 @@ struct reading {
 };
 
 static const char no_record[] = "not a cudiag log: no line holds a record";
-static const char record_start[] = "{\"type\"";
 
-/* As Docker's own files and most log collectors hold a line. */
-static const char quoted_failure[] = "{\\\"type\\\":\\\"failure\\\"";
-
-static void skip(struct log_file *file, int64_t line, const char *type, const char *reason)
+static void skip(struct log_file *file, int64_t line, enum record_type type, const char *reason)
 {
-    if (text_matches(type, "call,memory,mark,end"))
+    if (type == RECORD_CALL || type == RECORD_MEMORY || type == RECORD_MARK || type == RECORD_END)
         warn_of_gap(file, line, reason);
     else
         warn_of_loss(file, line, reason);
 }
 
-cJSON *parse_record(const struct log_record *record)
+bool parse_record(const struct log_record *record, struct any_record *parsed)
 {
-    cJSON *json = cJSON_ParseWithLength(record->text, record->length);
+    if (record_from_line(parsed, text_slice(record->text, record->length)))
+        return true;
+    skip(record->file, record->line, record->type, "skipped a record that is not valid JSON");
+    return false;
+}
 
-    if (!json)
-        skip(record->file, record->line, record->type, "skipped a record that is not valid JSON");
-    return json;
+int64_t time_of(const struct any_record *record)
+{
+    int64_t time = record->type == RECORD_PROCESS    ? record->process.time
+                   : record->type == RECORD_CALL     ? record->call.time
+                   : record->type == RECORD_MEMORY   ? record->memory.time
+                   : record->type == RECORD_MARK     ? record->mark.time
+                   : record->type == RECORD_FAILURE  ? record->failure.time
+                   : record->type == RECORD_SNAPSHOT ? record->snapshot.time
+                                                     : 0;
+
+    return time > 0 ? time : 0;
 }
 
 /* A file that was found under another name is a log only from its first header on. */
@@ -96,12 +103,11 @@ static void take_record(struct reading *reading, const struct prefix *prefix, st
 {
     bool is_wanted = false;
 
-    if (text_equal(record->type, "process"))
+    if (record->type == RECORD_PROCESS)
         is_wanted = format != 0 && take_header(reading, prefix, record, format);
     else if (is_log(reading))
-        is_wanted = text_matches(record->type, "call,memory,mark,trace_limit,failure,snapshot,end") &&
-                    sources_assign(&reading->sources, prefix, record);
-    else if (!reading->stray_line && text_equal(record->type, "failure") && strstr(record->text, "\"facts\""))
+        is_wanted = record->type != RECORD_UNKNOWN && sources_assign(&reading->sources, prefix, record);
+    else if (!reading->stray_line && record->type == RECORD_FAILURE && mentions_facts(record->text, record->length))
         reading->stray_line = record->line;
     if (is_wanted)
         reading->visit(record, reading->context);
@@ -109,16 +115,14 @@ static void take_record(struct reading *reading, const struct prefix *prefix, st
 
 static void note_damage(struct reading *reading, int64_t line, const char *text, const struct outline *outline)
 {
-    bool is_cut_before_type = strlen(text) > strlen("{") && starts_with("{\"type\":\"", text);
-
     if (!is_log(reading))
         return;
     if (outline->shape == TOO_DEEP)
         warn_of_failure(reading->file, line, "skipped a line that is nested more than " SPELL(DEEPEST_NESTING) " deep");
     else if (outline->shape == TOO_MANY_VALUES)
         warn_of_failure(reading->file, line, "skipped a line that has more than " SPELL(MOST_VALUES) " values");
-    else if (*outline->type || is_cut_before_type)
-        skip(reading->file, line, outline->type, "skipped a record that is cut short");
+    else if (*outline->type || is_cut_before_type(text))
+        skip(reading->file, line, record_type_named(outline->type), "skipped a record that is cut short");
 }
 
 /* Anything may come before a record on its line. One that was cut short may have the next log right after it. */
@@ -139,17 +143,17 @@ static void take_line(struct reading *reading, const char *text, int64_t label, 
         if (outline.shape == WHOLE) {
             record.text = next;
             record.length = outline.length;
-            record.type = outline.type;
+            record.type = record_type_named(outline.type);
             if (*outline.type)
                 take_record(reading, &prefix, &record, outline.format);
-            else if (memmem(next, outline.length, quoted_failure, strlen(quoted_failure)))
+            else if (quotes_failure(next, outline.length))
                 warn_of_loss(reading->file, line,
                              "skipped a record that is quoted inside other JSON: `jq -r` unwraps it");
             next = strchr(next + outline.length, '{');
         } else {
             note_damage(reading, line, next, &outline);
             false_starts++;
-            next = outline.shape == CUT_SHORT ? strstr(next + 1, record_start) : NULL;
+            next = outline.shape == CUT_SHORT ? find_record_start(next + 1) : NULL;
         }
     }
     if (next && is_log(reading))
@@ -201,7 +205,7 @@ static const char *visit_line(char *line, size_t length, int64_t number, void *c
     reading->has_lines = true;
     if (reading->sources.process_count == 0 && is_log(reading))
         note_hint(reading, line);
-    if (label != JSON_UNKNOWN)
+    if (label != UNKNOWN)
         return take_labelled_line(reading, line, (size_t)(end - line), label, number);
     take_line(reading, line, label, number);
     return NULL;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "heap.h"
 #include "logs/warnings.h"
+#include "model/outline.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -83,30 +84,24 @@ void sources_add_header(struct sources *sources, const struct prefix *prefix, st
     header->process = sources->latest->process;
 }
 
-static bool has_member(const struct log_record *record, const char *quoted_name)
-{
-    return memmem(record->text, record->length, quoted_name, strlen(quoted_name));
-}
-
-/* A program may print JSON of its own, with a type like one of ours. */
 static bool is_ours(const struct log_record *record)
 {
-    return has_member(record, "\"facts\"") || has_member(record, "\"counted\"") ||
-           (text_equal(record->type, "call") && has_member(record, "\"depth\""));
+    return is_our_record(record->type, record->text, record->length);
 }
 
 /* A copy of stderr has failures and no header, and nothing is missing from it. */
 static struct source *source_without_header(struct sources *sources, const struct prefix *prefix,
                                             const struct log_record *record)
 {
-    if (sources->latest && !sources->has_stable_prefixes && prefix->rank == JSON_UNKNOWN) {
+    if (sources->latest && !sources->has_stable_prefixes && prefix->rank == UNKNOWN) {
         if (!sources->guessed_line && is_ours(record))
             sources->guessed_line = record->line;
         return sources->latest;
     }
-    if (is_ours(record) && (sources->latest || !has_member(record, "\"facts\"")))
+    if (is_ours(record) && (sources->latest || !mentions_facts(record->text, record->length)))
         warn_of_loss(record->file, record->line, no_header);
-    return has_member(record, "\"facts\"") ? start_process(sources, prefix->key, true, record->file) : NULL;
+    return mentions_facts(record->text, record->length) ? start_process(sources, prefix->key, true, record->file)
+                                                        : NULL;
 }
 
 static void note_end(struct source *source, const struct log_record *record)
@@ -125,12 +120,12 @@ bool sources_assign(struct sources *sources, const struct prefix *prefix, struct
 
     sources->has_stable_prefixes |= source && source->header_line && *source->key;
     source = source ? source : find_by_start(sources, prefix->key);
-    if (!source && prefix->rank == JSON_UNKNOWN)
+    if (!source && prefix->rank == UNKNOWN)
         source = find_exactly(sources, "");
     source = source ? source : source_without_header(sources, prefix, record);
     if (!source || !source->is_readable)
         return false;
-    if (text_equal(record->type, "end") && is_ours(record))
+    if (record->type == RECORD_END && is_ours(record))
         note_end(source, record);
     source->has_records = true;
     record->process = source->process;

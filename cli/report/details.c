@@ -5,8 +5,7 @@
 #include "heap.h"
 #include "logs/progress.h"
 #include "logs/reader.h"
-#include "logs/tame.h"
-#include "report/judge.h"
+#include "report/rediagnose.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +25,7 @@ struct sample {
 /* Records are kept as text, since what is parsed goes with its arena. */
 struct details {
     const struct process *process;
+    size_t place; /* of the process, in the file that is being read */
     char *header;
     char *snapshot;
     char *end;
@@ -45,17 +45,17 @@ static void keep(char **place, const struct log_record *record)
     *place = heap_copy(record->text, record->length);
 }
 
-static bool is_on_gpu(const cJSON *owner)
+static bool is_on_gpu(const struct memory_owner *owner)
 {
-    return !json_get(owner, "kind") && json_get_integer(owner, "bytes") > 0;
+    return owner->kind == ALLOCATION_UNKNOWN && owner->bytes > 0;
 }
 
-static int64_t bytes_on_gpus(const cJSON *owners)
+static int64_t bytes_on_gpus(const struct memory_owner_list *owners)
 {
     int64_t bytes = 0;
 
-    JSON_EACH (owner, owners)
-        bytes += is_on_gpu(owner) ? json_get_integer(owner, "bytes") : 0;
+    EACH (owner, *owners)
+        bytes += is_on_gpu(owner) ? owner->bytes : 0;
     return bytes;
 }
 
@@ -97,28 +97,27 @@ static void visit(const struct log_record *record, void *context)
 {
     struct details *details = context;
     bool is_small = record->length <= LONGEST_SMALL_RECORD;
+    struct any_record parsed;
 
-    if (record->process != details->process->place)
+    if (record->process != details->place)
         return;
-    if (text_equal(record->type, "call") || text_equal(record->type, "mark")) {
+    if (record->type == RECORD_CALL || record->type == RECORD_MARK) {
         if (is_small)
             keep(&details->calls[details->calls_seen++ % LAST_CALLS], record);
         return;
     }
     arena_open();
-
-    cJSON *json = tame(parse_record(record));
-    if (text_equal(record->type, "process"))
+    parse_record(record, &parsed);
+    if (parsed.type == RECORD_PROCESS)
         keep(&details->header, record);
-    else if (text_equal(record->type, "failure") && json_get(json, "facts"))
+    else if (parsed.type == RECORD_FAILURE && parsed.failure.facts.present)
         keep_failure(details, record);
-    else if (text_equal(record->type, "snapshot") && json_get(json, "facts"))
+    else if (parsed.type == RECORD_SNAPSHOT && parsed.snapshot.facts.present)
         keep(&details->snapshot, record);
-    else if (text_equal(record->type, "end") && json_get(json, "counted"))
+    else if (parsed.type == RECORD_END && parsed.end.counted != UNKNOWN)
         keep(&details->end, record);
-    else if (text_equal(record->type, "memory") && json_get(json, "owners") && is_small)
-        keep_sample(details, record, bytes_on_gpus(json_get(json, "owners")));
-    cJSON_Delete(json);
+    else if (parsed.type == RECORD_MEMORY && parsed.memory.owners.present && is_small)
+        keep_sample(details, record, bytes_on_gpus(&parsed.memory.owners));
     arena_close();
 }
 
@@ -127,144 +126,146 @@ struct details *read_details(const struct process *process)
     struct details *details = heap_resize(NULL, sizeof *details);
 
     *details = (struct details){.process = process, .stride = 1};
-    progress_begin("reading the first failure's log", process->file->size);
-    read_log(process->file, visit, details);
-    progress_clear();
+    for (const struct log_part *part = process->parts; part < process->parts + process->part_count; part++) {
+        details->place = part->place;
+        progress_begin("reading the first failure's log", part->file->size);
+        read_log(part->file, visit, details);
+        progress_clear();
+    }
     return details;
 }
 
-static cJSON *take_parsed(char *text)
+static struct logged_record take_parsed(char *text)
 {
-    cJSON *json = text ? tame(cJSON_Parse(text)) : NULL;
+    struct logged_record record = logged_record_from_line(text);
 
     free(text);
-    return json;
+    return record;
 }
 
-/* Not the whole record: a member that this version does not know can't be redacted with care. */
-static cJSON *describe_system(char *text)
+static void add_if_present(struct logged_record_list *list, struct logged_record record)
 {
-    static const char *const names[] = {"program", "python", "os", "kernel", "glibc", "version"};
-    cJSON *header = take_parsed(text);
-    cJSON *system = cJSON_CreateObject();
-
-    for (size_t i = 0; i < COUNT(names); i++)
-        json_add_text(system, names[i], json_get_text(header, names[i]));
-    if (json_get_integer(header, "local_rank") >= 0)
-        json_add_integer(system, "local_rank", json_get_integer(header, "local_rank"));
-    cJSON_Delete(header);
-    return system;
+    if (record.typed)
+        *APPEND(logged_record, *list) = record;
 }
 
-static cJSON *describe_last_calls(struct details *details, const cJSON *history)
+static void describe_system(struct report_system *system, char *text)
 {
-    cJSON *calls = cJSON_CreateArray();
+    struct process_record header;
+
+    process_record_from_text(&header, text ? text : "");
+    *system = (struct report_system){true,          header.program, header.python, header.os,
+                                     header.kernel, header.glibc,   header.version};
+    free(text);
+}
+
+/* A failure's history is of its own thread, so it is preferred to the end of the trace. */
+static void add_last_calls(struct report_details *described, struct details *details)
+{
+    struct logged_record_list history = logged_history(main_record(described));
+    struct logged_record_list traced = {0};
 
     for (int64_t i = details->calls_seen; i < details->calls_seen + LAST_CALLS; i++)
-        json_append(calls, take_parsed(details->calls[i % LAST_CALLS]));
-    JSON_EACH (call, history)
-        json_append(calls, cJSON_Duplicate(call, true));
+        add_if_present(&traced, take_parsed(details->calls[i % LAST_CALLS]));
 
-    int wanted = history && history->child ? cJSON_GetArraySize(history) : LAST_CALLS;
-    for (int count = cJSON_GetArraySize(calls); count > wanted || count > LAST_CALLS; count--)
-        cJSON_DeleteItemFromArray(calls, 0);
-    return calls;
+    const struct logged_record_list *calls = history.count > 0 ? &history : &traced;
+    for (int i = calls->count > LAST_CALLS ? calls->count - LAST_CALLS : 0; i < calls->count; i++)
+        add_if_present(&described->last_calls, calls->items[i]);
 }
 
-/* `gpu` has the free and total bytes of `device`, which say nothing of a sum over several. */
-static void add_sample(cJSON *samples, double time, const cJSON *owners, int64_t device, const cJSON *gpu)
+/* A deferred failure is logged after samples that are later than it, so each is put in its place by time. */
+static void add_sample(struct report_sample_list *samples, const struct memory_record *memory)
 {
-    cJSON *sample = time > 0 ? json_append(samples, cJSON_CreateObject()) : NULL;
+    struct report_sample sample;
     bool one_gpu = true;
 
-    json_add(sample, "time", cJSON_CreateNumber(time));
-
-    cJSON *list = json_add(sample, "owners", cJSON_CreateArray());
-    JSON_EACH (owner, owners) {
+    if (memory->time <= 0)
+        return;
+    report_sample_init(&sample)->time = memory->time;
+    EACH (owner, memory->owners) {
         if (!is_on_gpu(owner))
             continue;
-
-        cJSON *entry = json_append(list, cJSON_CreateObject());
-        json_add_text(entry, "name", base_name(json_get_text(owner, "path")));
-        json_add_integer(entry, "bytes", json_get_integer(owner, "bytes"));
-        one_gpu &= json_get_integer(owner, "device") == device;
+        *APPEND(report_owner, sample.owners) = (struct report_owner){true, base_name(owner->path), owner->bytes};
+        one_gpu &= owner->device == memory->device;
     }
-    if (one_gpu && json_get_integer(gpu, "total") > 0 && json_get_integer(gpu, "free") >= 0) {
-        json_add_integer(sample, "free", json_get_integer(gpu, "free"));
-        json_add_integer(sample, "total", json_get_integer(gpu, "total"));
+    /* One GPU's free and total bytes say nothing of a sum over several. */
+    if (one_gpu && memory->total > 0 && memory->free >= 0) {
+        sample.free = memory->free;
+        sample.total = memory->total;
+    }
+    *APPEND(report_sample, *samples) = sample;
+    for (int i = samples->count - 1; i > 0 && samples->items[i - 1].time > sample.time; i--) {
+        samples->items[i] = samples->items[i - 1];
+        samples->items[i - 1] = sample;
     }
 }
 
-static void add_sample_from_facts(cJSON *samples, const cJSON *record)
+static const struct snapshot *facts_of(const struct any_record *record)
 {
-    const cJSON *facts = json_get(record, "facts");
-    int64_t device = json_get(facts, "device") ? json_get_integer(facts, "device") : 0;
-    const cJSON *in_use = NULL;
-
-    JSON_EACH (gpu, json_get(facts, "gpus"))
-        in_use = json_get_integer(gpu, "ordinal") == device ? gpu : in_use;
-    if (in_use || bytes_on_gpus(json_get(facts, "owners")) > 0)
-        add_sample(samples, time_of(record), json_get(facts, "owners"), device, in_use);
+    return record->type == RECORD_FAILURE ? &record->failure.facts : &record->snapshot.facts;
 }
 
-/* A failure that was held until the end is logged after samples that are later than it. */
-static cJSON *in_order_of_time(cJSON *samples)
+static void add_sample_from_facts(struct report_sample_list *samples, const struct any_record *record)
 {
-    cJSON *sorted = cJSON_CreateArray();
+    const struct snapshot *facts = facts_of(record);
+    struct memory_record memory;
+    bool has_gpu = false;
 
-    while (samples && samples->child) {
-        cJSON *earliest = samples->child;
-
-        for (cJSON *sample = earliest; sample; sample = sample->next)
-            earliest = time_of(sample) < time_of(earliest) ? sample : earliest;
-        json_append(sorted, cJSON_DetachItemViaPointer(samples, earliest));
+    memory_record_init(&memory)->time = time_of(record);
+    memory.device = facts->device == UNKNOWN ? 0 : facts->device;
+    memory.owners = facts->owners;
+    EACH (gpu, facts->gpus) {
+        if (gpu->ordinal != memory.device)
+            continue;
+        has_gpu = true;
+        memory.free = gpu->free;
+        memory.total = gpu->total;
     }
-    cJSON_Delete(samples);
-    return sorted;
+    if (has_gpu || bytes_on_gpus(&facts->owners) > 0)
+        add_sample(samples, &memory);
 }
 
-static cJSON *describe_memory(struct details *details, const cJSON *failures, const cJSON *snapshot)
+static void add_memory(struct report_details *described, struct details *details)
 {
-    cJSON *samples = cJSON_CreateArray();
-
     for (int i = 0; i < MOST_SAMPLES && details->samples[i].text; i++) {
-        cJSON *record = take_parsed(details->samples[i].text);
+        struct memory_record memory;
 
-        add_sample(samples, time_of(record), json_get(record, "owners"), json_get_integer(record, "device"), record);
-        cJSON_Delete(record);
+        memory_record_from_text(&memory, details->samples[i].text);
+        add_sample(&described->memory, &memory);
+        free(details->samples[i].text);
     }
-    JSON_EACH (failure, failures)
-        add_sample_from_facts(samples, failure);
-    add_sample_from_facts(samples, snapshot);
-    return in_order_of_time(samples);
+    EACH (failure, described->failures)
+        add_sample_from_facts(&described->memory, failure->typed);
+    if (described->snapshot.typed)
+        add_sample_from_facts(&described->memory, described->snapshot.typed);
 }
 
-cJSON *describe_details(struct details *details)
+void describe_details(struct report_details *described, struct details *details)
 {
-    cJSON *object = cJSON_CreateObject();
-
-    json_add_text(object, "log", details->process->file->path);
-    json_add(object, "system", describe_system(details->header));
-
-    cJSON *failures = json_add(object, "failures", cJSON_CreateArray());
+    report_details_init(described)->log = details->process->failure.file->path;
+    describe_system(&described->system, details->header);
     for (int i = 0; i < MOST_FAILURES; i++) {
-        cJSON *failure = json_append(failures, take_parsed(details->failures[i]));
+        struct logged_record failure = take_parsed(details->failures[i]);
 
-        if (failure)
-            judge_again(failure, details->process->version);
+        if (failure.typed)
+            add_if_present(&described->failures, rediagnose_logged(failure, details->process->version));
     }
-
-    const cJSON *snapshot = json_add(object, "snapshot", take_parsed(details->snapshot));
-    json_add(object, "end", take_parsed(details->end));
-    json_add(object, "last_calls", describe_last_calls(details, json_get(main_facts(object), "history")));
-    json_add(object, "memory", describe_memory(details, failures, snapshot));
+    described->snapshot = take_parsed(details->snapshot);
+    described->end = take_parsed(details->end);
+    add_last_calls(described, details);
+    add_memory(described, details);
     free(details);
-    return object;
 }
 
-const cJSON *main_facts(const cJSON *details)
+const struct logged_record *main_record(const struct report_details *details)
 {
-    const cJSON *failure = cJSON_GetArrayItem(json_get(details, "failures"), 0);
+    return details->failures.count > 0 ? details->failures.items : &details->snapshot;
+}
 
-    return json_get(failure ? failure : json_get(details, "snapshot"), "facts");
+struct snapshot main_facts(const struct report_details *details)
+{
+    const struct any_record *record = main_record(details)->typed;
+    struct snapshot unknown;
+
+    return record ? *facts_of(record) : *snapshot_init(&unknown);
 }

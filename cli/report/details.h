@@ -1,7 +1,6 @@
 /* The second reading, of one process's log: its failures in full, its last calls and its memory over time. */
 #pragma once
 
-#include "model/json.h"
 #include "report/processes.h"
 
 struct details;
@@ -10,7 +9,10 @@ struct details;
 struct details *read_details(const struct process *process);
 
 /* Needs it to be open. Frees `details`. */
-cJSON *describe_details(struct details *details);
+void describe_details(struct report_details *described, struct details *details);
 
-/* Within that description: the facts of the failure that matters most, or else of a snapshot. */
-const cJSON *main_facts(const cJSON *details);
+/* The failure that matters most, or else the last snapshot; it may not be present. */
+const struct logged_record *main_record(const struct report_details *details);
+
+/* Its facts, which are all unknown if it is not. */
+struct snapshot main_facts(const struct report_details *details);

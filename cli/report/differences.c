@@ -1,6 +1,7 @@
 #include "report/differences.h"
 
 #include "base/text.h"
+#include "causes/common/queries.h"
 #include "cuda/libraries.h"
 #include "heap.h"
 #include "report/jobs.h"
@@ -42,44 +43,43 @@ static const char *joined(const struct traits *traits)
     return text;
 }
 
-const char *system_traits(const cJSON *header)
+const char *system_traits(const struct process_record *header)
 {
     struct traits traits = {0};
 
-    add_trait(&traits, "program", json_get_text(header, "program"));
-    add_trait(&traits, "OS", json_get_text(header, "os"));
-    add_trait(&traits, "Linux", json_get_text(header, "kernel"));
-    add_trait(&traits, "glibc", json_get_text(header, "glibc"));
+    add_trait(&traits, "program", header->program);
+    add_trait(&traits, "OS", header->os);
+    add_trait(&traits, "Linux", header->kernel);
+    add_trait(&traits, "glibc", header->glibc);
     return joined(&traits);
 }
 
 static void add_library(struct traits *traits, const struct library_file *library)
 {
-    const char *name = text_slice(soname_of(library), library_stem_length(soname_of(library)));
+    const char *name = soname_of(library);
+    const char *version = version_of(library);
 
-    add_trait(traits, name,
-              *version_of(library) ? text_format("version %s at %s", version_of(library), library->path)
-                                   : library->path);
+    add_trait(traits, text_slice(name, library_stem_length(name)),
+              *version ? text_format("version %s at %s", version, library->path) : library->path);
 }
 
-const char *traits_of(const cJSON *json, const struct snapshot *facts)
+const char *traits_of(const struct snapshot *facts)
 {
+    const struct gpu_info *gpu = gpu_in_use(facts);
     struct traits traits = {0};
 
-    add_trait(&traits, "driver", json_get_text(json_get(json, "driver"), "version"));
-    add_trait(&traits, "GPU", gpu_in_use(facts) ? gpu_in_use(facts)->name : "");
-    add_trait(&traits, "uncorrected ECC errors",
-              gpu_in_use(facts) ? gpu_in_use(facts)->ecc_errors > 0 ? "some" : "none" : "");
+    add_trait(&traits, "driver", facts->driver.version);
+    add_trait(&traits, "GPU", gpu ? gpu->name : "");
+    add_trait(&traits, "uncorrected ECC errors", gpu ? gpu->ecc_errors > 0 ? "some" : "none" : "");
     add_trait(&traits, "GPUs on the node", facts->gpus.count ? text_format("%d", facts->gpus.count) : "");
-    JSON_EACH (framework, json_get(json, "frameworks"))
-        add_trait(&traits, json_get_text(framework, "name"), json_get_text(framework, "version"));
+    EACH (framework, facts->frameworks)
+        add_trait(&traits, framework->name, framework->version);
     EACH (library, facts->libraries)
         add_library(&traits, library);
-    add_trait(&traits, has_variables, cJSON_GetArraySize(json_get(json, "variables")) ? "known" : "");
-    JSON_EACH (variable, json_get(json, "variables")) {
-        if (variable->string && variable->valuestring && !text_matches(variable->string, own_variables))
-            add_trait(&traits, text_format("$%s", variable->string),
-                      *variable->valuestring ? variable->valuestring : "empty");
+    add_trait(&traits, has_variables, facts->variables.count ? "known" : "");
+    EACH (variable, facts->variables) {
+        if (!text_matches(variable->name, own_variables))
+            add_trait(&traits, text_format("$%s", variable->name), *variable->value ? variable->value : "empty");
     }
     return joined(&traits);
 }
@@ -90,13 +90,13 @@ int64_t neighbour_bytes(const struct gpu_info *gpu)
     bool has_own_share = false;
 
     if (!gpu->processes.present || !gpu->pids_are_local)
-        return JSON_UNKNOWN;
+        return UNKNOWN;
     EACH (process, gpu->processes) {
         bytes += !process->is_self && process->bytes > 0 ? process->bytes : 0;
         has_own_share |= process->is_self && process->bytes >= 0;
     }
     /* NVML may put a client's own memory down to the MPS server. */
-    return may_be_under_mps(gpu) && !has_own_share ? JSON_UNKNOWN : bytes;
+    return may_be_under_mps(gpu) && !has_own_share ? UNKNOWN : bytes;
 }
 
 /* A value within a process's traits. */
@@ -141,19 +141,21 @@ static struct value usual_value(struct processes rest, const char *key, struct v
     return usual;
 }
 
-static cJSON *add_difference(cJSON *list, const char *name, const char *here, const char *elsewhere, int64_t others)
+static struct report_difference *add_difference(struct report_difference_list *list, const char *name, const char *here,
+                                                const char *elsewhere, int64_t others)
 {
-    cJSON *difference = json_append(list, cJSON_CreateObject());
+    struct report_difference *difference = APPEND(report_difference, *list);
 
-    json_add_text(difference, "what", name);
-    json_add_text(difference, "here", here);
-    json_add_text(difference, "elsewhere", elsewhere);
-    json_add_integer(difference, "others", others);
+    difference->what = name;
+    difference->here = here;
+    difference->elsewhere = elsewhere;
+    difference->others = others;
     return difference;
 }
 
 /* A value is news if fewer of the other ranks share it than have the usual one. */
-static void compare_trait(cJSON *list, const char *name, const struct process *first, struct processes rest)
+static void compare_trait(struct report_difference_list *list, const char *name, const struct process *first,
+                          struct processes rest)
 {
     const char *key = text_format("\n%s\t", name);
     struct value own = value_in(first, key);
@@ -178,10 +180,10 @@ static void compare_trait(cJSON *list, const char *name, const struct process *f
     if (sharing >= others)
         return;
 
-    cJSON *difference = add_difference(list, name + (*name == '$'), text_slice(own.start, own.length),
-                                       text_slice(usual.start, usual.length), others);
-    json_add_text(difference, "shared_with", shared_with);
-    json_add_text(difference, "host", sharing > 0 && one_node ? first->host : "");
+    struct report_difference *difference = add_difference(
+        list, name + (*name == '$'), text_slice(own.start, own.length), text_slice(usual.start, usual.length), others);
+    difference->shared_with = shared_with;
+    difference->host = sharing > 0 && one_node ? first->host : "";
 }
 
 static int compare_sizes(const void *one, const void *other)
@@ -205,8 +207,8 @@ static bool is_far_above(int64_t one, int64_t other)
 }
 
 /* Against the median of the other ranks. */
-static void compare_size(cJSON *list, const char *name, int64_t (*size_of)(const struct process *),
-                         const struct process *first, struct processes rest)
+static void compare_size(struct report_difference_list *list, const char *name,
+                         int64_t (*size_of)(const struct process *), const struct process *first, struct processes rest)
 {
     int64_t own = size_of(first);
     int64_t *sizes = NULL;
@@ -227,30 +229,27 @@ static void compare_size(cJSON *list, const char *name, int64_t (*size_of)(const
     free(sizes);
 }
 
-static void add_names(cJSON *names, const char *traits)
+static void add_names(struct named_string_list *names, const char *traits)
 {
     for (const char *line; (line = text_split(&traits, '\n'));) {
         const char *name = text_between(line, "", "\t");
 
-        if (*name && !text_equal(name, has_variables) && !json_get(names, name))
-            json_add(names, name, cJSON_CreateNull());
+        if (*name && !text_equal(name, has_variables) && !string_named(names, name))
+            APPEND(named_string, *names)->name = name;
     }
 }
 
-cJSON *describe_differences(const struct process *first, struct processes step)
+void find_differences(struct report_difference_list *found, const struct process *first, struct processes step)
 {
-    cJSON *list = cJSON_CreateArray();
-    cJSON *names = cJSON_CreateObject();
+    struct named_string_list names = {0};
 
-    compare_size(list, "free GPU memory", free_of, first, step);
-    compare_size(list, "GPU memory of other processes", neighbours_of, first, step);
-    add_names(names, first->traits);
-    add_names(names, first->system_traits);
+    compare_size(found, "free GPU memory", free_of, first, step);
+    compare_size(found, "GPU memory of other processes", neighbours_of, first, step);
+    add_names(&names, first->traits);
+    add_names(&names, first->system_traits);
     /* A variable may be set everywhere but here. */
-    add_names(names, step.items[0].traits);
-    add_names(names, step.items[step.count - 1].traits);
-    JSON_EACH (name, names)
-        compare_trait(list, name->string, first, step);
-    cJSON_Delete(names);
-    return list;
+    add_names(&names, step.items[0].traits);
+    add_names(&names, step.items[step.count - 1].traits);
+    EACH (trait, names)
+        compare_trait(found, trait->name, first, step);
 }

@@ -3,12 +3,12 @@
 
 #include "base/text.h"
 #include "host/environment.h"
-#include "logs/tame.h"
+#include "model/document.h"
+#include "render/markdown.h"
 #include "render/render.h"
 #include "report/sections.h"
 #include "verbs.h"
 
-#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -21,15 +21,16 @@ static void print_section(const char *heading, const char *text)
         print("\n%s\n%s", heading, text);
 }
 
-static void print_job(const cJSON *report, const cJSON *failures)
+static void print_job(const struct job_report *report)
 {
-    struct page page = {failures->child ? diagnostic_of(report, failures->child, wants_colour(STDOUT_FILENO)) : ""};
-    const char *who = text_printable(who_is(json_get(report, "first")));
+    const struct logged_record *deciding = report->details.failures.items;
+    struct page page = {deciding ? diagnostic_of(report, deciding, wants_colour(STDOUT_FILENO)) : ""};
+    const char *who = text_printable(who_is(&report->first));
 
-    JSON_EACH (failure, failures) {
-        if (failure != failures->child)
-            add_line(&page, time_of(failure) < time_of(failures->child) ? "before" : "then", "%s",
-                     render_headline(failure, false));
+    EACH (failure, report->details.failures) {
+        if (deciding && failure != deciding)
+            add_line(&page, failure->typed->failure.time < deciding->typed->failure.time ? "before" : "then", "%s",
+                     render_headline(&failure->typed->failure, false));
     }
     if (*page.text)
         print("\n%s", page.text);
@@ -37,43 +38,28 @@ static void print_job(const cJSON *report, const cJSON *failures)
     print_section("The others", some_peers(report, ITEMS_ON_SCREEN));
 }
 
-static void print_process(const cJSON *report, const cJSON *failures)
+static void print_process(const struct job_report *report)
 {
-    JSON_EACH (failure, failures)
+    EACH (failure, report->details.failures)
         print("\n%s", diagnostic_of(report, failure, wants_colour(STDOUT_FILENO)));
     print_section("Last calls", calls_section(report));
     print_section("Environment", text_join(environment_section(report), "", libraries_section(report)));
 }
 
-void print_text(cJSON *report)
+void print_text(struct job_report *report)
 {
-    const cJSON *failures = json_get(json_get(report, "details"), "failures");
-
     print(wants_colour(STDOUT_FILENO) ? "\033[1m%s\033[0m\n%s" : "%s\n%s", title_of(report), caveats_section(report));
     if (has_peers(report))
-        print_job(report, failures);
+        print_job(report);
     else
-        print_process(report, failures);
+        print_process(report);
     print_section("Other logs", elsewhere_section(report));
     print("\nFor a bug report, add --markdown or --html.%s\n",
           has_peers(report) ? " For one rank's last calls and environment, name its log." : "");
 }
 
-/* A fence ends only at a line of at least as many backticks, with at most three spaces before them. No line of a
- * section is such a one: it starts with a word of ours, or is indented by the width of the labels. */
-static void print_fenced(const char *text, size_t most_bytes)
-{
-    if (strlen(text) > most_bytes) {
-        const char *end = memrchr(text, '\n', most_bytes);
-
-        text = text_valid(text_slice(text, end ? (size_t)(end - text) : most_bytes));
-        text = text_format("%s\n  (cut short: --json has the rest)\n", text);
-    }
-    print("```text\n%s```\n", text);
-}
-
 /* The parts' sizes add up to less than the 65,536 characters that GitHub takes. */
-void print_markdown(cJSON *report)
+void print_markdown(struct job_report *report)
 {
     static const struct {
         const char *heading;
@@ -92,32 +78,28 @@ void print_markdown(cJSON *report)
     };
 
     print("### cudiag report\n\n");
-    print_fenced(text_format("Summary: %s\n%s", title_of(report), caveats_section(report)), 4 * KIB);
+    print("%s",
+          render_markdown_block(text_format("Summary: %s\n%s", title_of(report), caveats_section(report)), 4 * KIB));
     for (size_t i = 0; i < COUNT(parts); i++) {
         const char *text = parts[i].text(report);
 
         if (!*text)
             continue;
         print(parts[i].is_folded ? "\n<details><summary>%s</summary>\n\n" : "\n#### %s\n\n", parts[i].heading);
-        print_fenced(text, parts[i].most_bytes);
+        print("%s", render_markdown_block(text, parts[i].most_bytes));
         print("%s", parts[i].is_folded ? "\n</details>\n" : "");
     }
-    if (json_get_flag(report, "redacted"))
+    if (report->redacted)
         print("\nUsers, hosts, addresses and other private texts have pseudonyms here, such as `host-1`.\n");
 }
 
-void print_json(cJSON *report)
+void print_json(struct job_report *report)
 {
-    cJSON *failure;
+    for (int i = 0; i < report->details.failures.count; i++) {
+        struct logged_record *failure = &report->details.failures.items[i];
 
-    cJSON_ArrayForEach(failure, json_get(json_get(report, "details"), "failures"))
-    {
-        cJSON_DeleteItemFromObjectCaseSensitive(failure, "text");
-        json_add_text(failure, "text", diagnostic_of(report, failure, false));
+        failure->json = json_with_text(failure->json, "text", diagnostic_of(report, failure, false));
     }
-    json_add_text(report, "title", title_of(report));
-
-    char *printed = cJSON_Print(report);
-    print("%s\n", text_printable_json(printed ? printed : ""));
-    cJSON_free(printed);
+    report->title = title_of(report);
+    print("%s\n", json_for_printing(job_report_to_text(report)));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "logs/files.h"
-#include "model/json.h"
+#include "model/model.h"
 
 /* Adds `incomplete`, `warnings` and `unread` to a report that describes its job already. */
-void describe_gaps(cJSON *report, const struct log_files *files);
+void describe_gaps(struct job_report *report, const struct log_files *files);

@@ -59,14 +59,13 @@ static void print_section(const char *heading, const char *text)
         print("<pre>%s</pre>\n", html_text(text));
 }
 
-void print_html(cJSON *report)
+void print_html(struct job_report *report)
 {
     const char *title = html_text(title_of(report));
-    const cJSON *first = json_get(report, "first");
 
     print("%s<title>cudiag: %s</title>\n<h1>%s</h1>\n", head, title, title);
-    if (json_get(first, "headline"))
-        print("<p class=\"cause\">%s</p>\n", html_text(text_printable(json_get_text(first, "headline"))));
+    if (*report->first.headline)
+        print("<p class=\"cause\">%s</p>\n", html_text(text_printable(report->first.headline)));
     print_section(NULL, caveats_section(report));
     print_section("Diagnostic", diagnostics_section(report));
     print_section("What is different about this rank", differences_section(report));
@@ -78,7 +77,7 @@ void print_html(cJSON *report)
     print_section("Environment", environment_section(report));
     print_section("CUDA libraries loaded", libraries_section(report));
     print_section("Other logs", elsewhere_section(report));
-    if (json_get_flag(report, "redacted"))
+    if (report->redacted)
         print("<p>Users, hosts, addresses and other private texts have pseudonyms here, such as host-1.</p>\n");
     print("</html>\n");
 }

@@ -1,19 +1,15 @@
 #include "report/jobs.h"
 
 #include "base/text.h"
-#include "model/json.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
 
-/* In seconds. */
-enum {
-    LONGEST_WAIT_FOR_PEER = 660, /* PyTorch gives a collective ten minutes */
-    LONGEST_GAP_IN_RANK = 5,     /* between the failures of a rank and of its workers */
-    LONGEST_DYING = 10           /* a killed process is noticed only once its memory is freed */
-};
+#define LONGEST_WAIT_FOR_PEER (660 * SECOND) /* PyTorch gives a collective ten minutes */
+#define LONGEST_GAP_IN_RANK (5 * SECOND)     /* between the failures of a rank and of its workers */
+#define LONGEST_DYING (10 * SECOND)          /* a killed process is noticed only once its memory is freed */
 
 bool same_job(const struct process *one, const struct process *other)
 {
@@ -32,7 +28,7 @@ bool same_step(const struct process *one, const struct process *other)
 
 bool same_rank(const struct process *one, const struct process *other)
 {
-    return one == other || (same_step(one, other) && one->rank == other->rank && one->rank != JSON_UNKNOWN);
+    return one == other || (same_step(one, other) && one->rank == other->rank && one->rank != UNKNOWN);
 }
 
 static bool same_host(const struct process *one, const struct process *other)
@@ -74,7 +70,7 @@ const struct process *first_of(struct processes processes)
 
 int64_t world_size(struct processes step)
 {
-    int64_t size = JSON_UNKNOWN;
+    int64_t size = UNKNOWN;
 
     for (size_t i = 0; i < step.count; i++)
         size = step.items[i].ranks > size ? step.items[i].ranks : size;
@@ -102,11 +98,12 @@ static int by_origin(const void *left, const void *right)
     const struct process *other = right;
     int order = strcmp(one->host, other->host);
 
-    order = order ? order : ORDER(one->began, other->began);
     order = order ? order : ORDER(one->pid, other->pid);
+    order = order ? order : ORDER(one->began, other->began);
+    order = order ? order : ORDER(one->is_continuation, other->is_continuation);
     order = order ? order : ORDER(one->rank, other->rank);
     order = order ? order : ORDER(other->failures, one->failures);
-    return order ? order : ORDER(one->file, other->file);
+    return order ? order : ORDER(one->failure.file, other->failure.file);
 }
 
 static int by_age(const void *left, const void *right)
@@ -125,24 +122,27 @@ static void sort(struct processes processes, int (*compare)(const void *, const 
 
 static bool is_copy(const struct process *one, const struct process *other)
 {
-    return one == other || (one->began > 0 && one->began == other->began && one->pid == other->pid &&
-                            same_host(one, other) && same_step(one, other) && one->rank == other->rank);
+    return one == other ||
+           (one->began > 0 && one->began == other->began && one->pid == other->pid && same_host(one, other) &&
+            same_step(one, other) && one->rank == other->rank && one->is_continuation == other->is_continuation);
 }
 
-static struct processes without_copies(struct processes rest)
+/* Drops the copies of a log, and joins its parts. */
+static struct processes distinct_processes(struct processes rest)
 {
     struct processes kept = {rest.items, 0};
 
     sort(rest, by_origin);
     for (struct processes copies; take_alike(&rest, is_copy, &copies);)
-        kept.items[kept.count++] = copies.items[0];
+        if (kept.count == 0 || !join_continuation(&kept.items[kept.count - 1], copies.items))
+            kept.items[kept.count++] = copies.items[0];
     return kept;
 }
 
 static bool may_be_peers(const struct process *one, const struct process *other)
 {
-    return one->rank != JSON_UNKNOWN && other->rank != JSON_UNKNOWN &&
-           (one->ranks == other->ranks || one->ranks == JSON_UNKNOWN || other->ranks == JSON_UNKNOWN);
+    return one->rank != UNKNOWN && other->rank != UNKNOWN &&
+           (one->ranks == other->ranks || one->ranks == UNKNOWN || other->ranks == UNKNOWN);
 }
 
 /* How many of these, the newest first, ran together. A rank that fails again much later was launched again. */
@@ -151,7 +151,7 @@ static size_t launch_length(const struct process *items, size_t count)
     size_t widest = 1;
 
     for (size_t i = 1; i < count; i++) {
-        double gap = items[i - 1].latest - items[i].latest;
+        int64_t gap = items[i - 1].latest - items[i].latest;
 
         if (!may_be_peers(items, &items[i]) || gap > LONGEST_WAIT_FOR_PEER)
             return i;
@@ -188,7 +188,7 @@ static void discount_late_deaths(struct processes rest)
                 (!earliest || process->failure.time < earliest->failure.time))
                 earliest = process;
         for (struct process *process = node.items; earliest && process < node.items + node.count; process++)
-            if (process->failure.standing == DIED && process->failure.time > earliest->failure.time + LONGEST_DYING)
+            if (process->failure.standing == DIED && process->failure.time - earliest->failure.time > LONGEST_DYING)
                 process->failure.standing = STOPPED;
     }
 }
@@ -231,15 +231,15 @@ static struct processes those_like(struct processes rest, likeness *alike, const
  * and the message of whoever lost it says more than a signal does. */
 static const struct process *instead_of_stopped(const struct process *stopped, struct processes step)
 {
-    const struct process *bereft = NULL;
+    const struct process *follower = NULL;
     int64_t seen = 0;
 
     for (struct processes rest = step, rank; take_alike(&rest, same_rank, &rank);)
-        seen += rank.items->rank != JSON_UNKNOWN;
+        seen += rank.items->rank != UNKNOWN;
     for (const struct process *process = step.items; process < step.items + step.count; process++)
-        if (process->failure.standing == PEER_FAILED && (!bereft || outranks(process, bereft)))
-            bereft = process;
-    return bereft && (seen < world_size(step) || seen <= step.items[step.count - 1].rank) ? bereft : stopped;
+        if (process->failure.standing == PEER_FAILED && (!follower || outranks(process, follower)))
+            follower = process;
+    return follower && (seen < world_size(step) || seen <= step.items[step.count - 1].rank) ? follower : stopped;
 }
 
 /* Attempts go by their numbers, which no clock can upset. */
@@ -250,13 +250,13 @@ static bool is_newer(const struct process *one, const struct process *other)
     return one->latest >= other->latest;
 }
 
-static const struct process *newest_wanted(struct processes all, const struct wishes *wishes)
+static const struct process *newest_wanted(struct processes all, const struct selection *selection)
 {
     const struct process *newest = NULL;
 
     for (const struct process *process = all.items; process < all.items + all.count; process++) {
-        bool is_wanted = (!wishes->job || text_equal(process->job, wishes->job)) &&
-                         (wishes->restart == JSON_UNKNOWN || process->restart == wishes->restart);
+        bool is_wanted = (!selection->job || text_equal(process->job, selection->job)) &&
+                         (selection->restart == UNKNOWN || process->restart == selection->restart);
 
         if (is_wanted && (!newest || is_newer(process, newest)))
             newest = process;
@@ -264,16 +264,16 @@ static const struct process *newest_wanted(struct processes all, const struct wi
     return newest;
 }
 
-struct choice choose(struct processes all, const struct wishes *wishes)
+struct choice choose(struct processes all, const struct selection *selection)
 {
-    struct choice choice = {.all = without_copies(all)};
+    struct choice choice = {.all = distinct_processes(all)};
 
-    if (!wishes->one_launch)
+    if (!selection->one_launch)
         number_launches(choice.all);
     sort(choice.all, by_place);
     weigh_deaths(choice.all);
 
-    const struct process *newest = newest_wanted(choice.all, wishes);
+    const struct process *newest = newest_wanted(choice.all, selection);
     if (!newest)
         return choice;
     choice.job = those_like(choice.all, same_job, newest);

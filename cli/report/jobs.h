@@ -3,9 +3,9 @@
 
 #include "report/processes.h"
 
-struct wishes {
+struct selection {
     const char *job; /* NULL for the newest */
-    int64_t restart; /* JSON_UNKNOWN for the latest */
+    int64_t restart; /* UNKNOWN for the latest */
     bool one_launch; /* the logs with no job were named one by one, so they belong together */
 };
 
@@ -15,11 +15,11 @@ struct choice {
     struct processes job;
     struct processes attempt;
     struct processes step;
-    const struct process *first; /* NULL if no log fits the wishes */
+    const struct process *first; /* NULL if no log matches the selection */
 };
 
-/* Sorts the processes by job, attempt, step and rank, with each rank's most telling process first. */
-struct choice choose(struct processes all, const struct wishes *wishes);
+/* Sorts the processes by job, attempt, step and rank, with each rank's best claim first. */
+struct choice choose(struct processes all, const struct selection *selection);
 
 typedef bool likeness(const struct process *one, const struct process *other);
 likeness same_job, same_attempt, same_step, same_rank;
@@ -30,5 +30,5 @@ bool take_alike(struct processes *rest, likeness *alike, struct processes *taken
 bool outranks(const struct process *one, const struct process *other);
 const struct process *first_of(struct processes processes);
 
-/* The size of a step's world, or JSON_UNKNOWN. */
+/* The size of a step's world, or UNKNOWN. */
 int64_t world_size(struct processes step);

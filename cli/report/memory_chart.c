@@ -2,7 +2,6 @@
 #include "report/forms.h"
 
 #include "base/text.h"
-#include "logs/tame.h"
 #include "report/chart.h"
 #include "report/sections.h"
 #include "verbs.h"
@@ -19,51 +18,50 @@ enum {
 
 struct layers {
     const char *names[NAMED_OWNERS]; /* those with the highest peaks; NULL if there are fewer */
-    const cJSON *samples;
+    struct report_sample_list samples;
 };
 
-static int layer_of(const struct layers *layers, const cJSON *owner)
+static int layer_of(const struct layers *layers, const struct report_owner *owner)
 {
     int layer = 0;
 
-    while (layer < NAMED_OWNERS && !text_equal(layers->names[layer], json_get_text(owner, "name")))
+    while (layer < NAMED_OWNERS && !text_equal(layers->names[layer], owner->name))
         layer++;
     return layer;
 }
 
 static const char *largest_unnamed(const struct layers *layers)
 {
-    const cJSON *largest = NULL;
+    const struct report_owner *largest = NULL;
 
-    JSON_EACH (sample, layers->samples) {
-        JSON_EACH (owner, json_get(sample, "owners")) {
-            if (layer_of(layers, owner) == OTHER_OWNERS &&
-                json_get_integer(owner, "bytes") > json_get_integer(largest, "bytes"))
+    EACH (sample, layers->samples) {
+        EACH (owner, sample->owners) {
+            if (layer_of(layers, owner) == OTHER_OWNERS && (!largest || owner->bytes > largest->bytes))
                 largest = owner;
         }
     }
-    return largest ? json_get_text(largest, "name") : NULL;
+    return largest ? largest->name : NULL;
 }
 
 /* What the layers below `layer` add up to. */
-static double bytes_below(const struct layers *layers, const cJSON *sample, int layer)
+static double bytes_below(const struct layers *layers, const struct report_sample *sample, int layer)
 {
-    double used = (double)(json_get_integer(sample, "total") - json_get_integer(sample, "free"));
+    double used = (double)(sample->total - sample->free);
     double bytes = 0;
 
-    JSON_EACH (owner, json_get(sample, "owners"))
-        bytes += layer_of(layers, owner) < layer ? (double)json_get_integer(owner, "bytes") : 0;
+    EACH (owner, sample->owners)
+        bytes += layer_of(layers, owner) < layer ? (double)owner->bytes : 0;
     return layer > UNOWNED && used > bytes ? used : bytes;
 }
 
-static double bytes_in(const struct layers *layers, const cJSON *sample, int layer)
+static double bytes_in(const struct layers *layers, const struct report_sample *sample, int layer)
 {
     return bytes_below(layers, sample, layer + 1) - bytes_below(layers, sample, layer);
 }
 
 static bool is_used(const struct layers *layers, int layer)
 {
-    JSON_EACH (sample, layers->samples) {
+    EACH (sample, layers->samples) {
         if (bytes_in(layers, sample, layer) > 0)
             return true;
     }
@@ -79,8 +77,8 @@ static double capacity(const struct layers *layers)
 {
     double most = 1;
 
-    JSON_EACH (sample, layers->samples) {
-        double total = (double)json_get_integer(sample, "total");
+    EACH (sample, layers->samples) {
+        double total = (double)sample->total;
         double used = bytes_below(layers, sample, LAYER_COUNT);
 
         most = total > most ? total : most;
@@ -89,7 +87,7 @@ static double capacity(const struct layers *layers)
     return most;
 }
 
-static void print_legend(const struct layers *layers, const cJSON *last)
+static void print_legend(const struct layers *layers, const struct report_sample *last)
 {
     print("<ul>\n");
     for (int layer = 0; layer < LAYER_COUNT; layer++) {
@@ -101,13 +99,12 @@ static void print_legend(const struct layers *layers, const cJSON *last)
             print_key(colour_of(layer), text_format("%s: %s", *name ? name : "code with no file",
                                                     text_bytes((int64_t)bytes_in(layers, last, layer))));
     }
-    if (json_get(last, "total"))
-        print("<li>%s free of %s</li>\n", text_bytes(json_get_integer(last, "free")),
-              text_bytes(json_get_integer(last, "total")));
+    if (last->total != UNKNOWN)
+        print("<li>%s free of %s</li>\n", text_bytes(last->free), text_bytes(last->total));
     print("</ul>\n");
 }
 
-static void print_bar(const struct layers *layers, const cJSON *sample)
+static void print_bar(const struct layers *layers, const struct report_sample *sample)
 {
     double scale = CHART_WIDTH / capacity(layers);
 
@@ -126,21 +123,22 @@ static void print_layer(const struct chart *chart, const struct layers *layers, 
 {
     print("<polygon style=\"fill: var(--%s)\" points=\"%.1f,%.1f", colour_of(layer), chart_x(chart, chart->earliest),
           chart_y(chart, 0));
-    JSON_EACH (sample, layers->samples)
-        print(" %.1f,%.1f", chart_x(chart, time_of(sample)), chart_y(chart, bytes_below(layers, sample, layer + 1)));
+    EACH (sample, layers->samples)
+        print(" %.1f,%.1f", chart_x(chart, in_seconds(sample->time)),
+              chart_y(chart, bytes_below(layers, sample, layer + 1)));
     print(" %.1f,%.1f\"/>\n", chart_x(chart, chart->latest), chart_y(chart, 0));
 }
 
-static void print_stack(const struct layers *layers, const cJSON *last)
+static void print_stack(const struct layers *layers, const struct report_sample *last)
 {
-    struct chart chart = {.origin = time_of(last), .top = capacity(layers), .height = HEIGHT};
+    struct chart chart = {.origin = in_seconds(last->time), .top = capacity(layers), .height = HEIGHT};
     double unit = (double)(chart.top > (double)(MOST_RULES * GIB)   ? GIB
                            : chart.top > (double)(MOST_RULES * MIB) ? MIB
                                                                     : 1);
     double step = unit * round_step(chart.top / unit, MOST_RULES);
 
-    JSON_EACH (sample, layers->samples)
-        chart_include(&chart, time_of(sample));
+    EACH (sample, layers->samples)
+        chart_include(&chart, in_seconds(sample->time));
     chart_open(&chart, "Device memory by owner over time");
     chart_rule(&chart, chart.top, text_bytes((int64_t)chart.top));
     for (int rule = 0; rule * step < chart.top - step / 2; rule++)
@@ -151,22 +149,22 @@ static void print_stack(const struct layers *layers, const cJSON *last)
     chart_close();
 }
 
-void print_memory(const cJSON *report)
+void print_memory(const struct job_report *report)
 {
-    struct layers layers = {.samples = json_get(json_get(report, "details"), "memory")};
-    int count = cJSON_GetArraySize(layers.samples);
-    const cJSON *last = cJSON_GetArrayItem(layers.samples, count - 1);
+    struct layers layers = {.samples = report->details.memory};
+    int count = layers.samples.count;
+    const struct report_sample *last = count > 0 ? &layers.samples.items[count - 1] : NULL;
 
     if (!last)
         return;
     for (int layer = 0; layer < NAMED_OWNERS; layer++)
         layers.names[layer] = largest_unnamed(&layers);
-    print("<h2>Device memory of %s</h2>\n", html_text(text_printable(who_is(json_get(report, "first")))));
+    print("<h2>Device memory of %s</h2>\n", html_text(text_printable(who_is(&report->first))));
     if (count > 1)
         print_stack(&layers, last);
     else
         print_bar(&layers, last);
     print_legend(&layers, last);
-    print("<p>The sizes are as of %s.%s</p>\n", clock_text(time_of(last)),
+    print("<p>The sizes are as of %s.%s</p>\n", clock_text(last->time),
           count > 1 ? "" : " With CUDIAG_TRACE set, the log has them over time.");
 }

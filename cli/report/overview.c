@@ -15,7 +15,7 @@ struct group {
     const struct process *earliest;
     struct ranges ranks;
     int64_t count;
-    bool words_vary;
+    bool headlines_vary;
     bool hosts_vary;
 };
 
@@ -30,46 +30,41 @@ static bool is_follower(const struct process *process)
     return process->failure.standing == STOPPED || process->failure.standing == PEER_FAILED;
 }
 
-static const char *role_of(const struct process *process, const struct process *first)
+static enum peer_role role_of(const struct process *process, const struct process *first)
 {
     enum standing standing = process->failure.standing;
 
     if (standing >= WARNED)
-        return standing == WARNED ? "warned" : "no-failure";
+        return standing == WARNED ? PEER_WARNED : PEER_NO_FAILURE;
     if (process == first && standing != PEER_FAILED)
-        return "first";
+        return PEER_FIRST;
     if (is_follower(process) || (standing == DIED && first->failure.standing < DIED))
-        return "follower";
-    return failed_alike(process, first) ? "same" : "other";
+        return PEER_FOLLOWER;
+    return failed_alike(process, first) ? PEER_SAME : PEER_OTHER;
 }
 
-static cJSON *describe_process(const struct process *process)
+static void describe_process(struct report_process *described, const struct process *process)
 {
-    cJSON *object = cJSON_CreateObject();
-
-    json_add_if_known(object, "rank", process->rank);
-    json_add_if_known(object, "pid", process->pid);
-    json_add_text(object, "host", process->host);
-    json_add_text(object, "prefix", process->rank == JSON_UNKNOWN ? process->prefix : "");
-    if (process->failure.time > 0)
-        json_add(object, "time", cJSON_CreateNumber(process->failure.time));
-    json_add_text(object, "cause", process->failure.cause);
-    return object;
+    report_process_init(described);
+    described->rank = process->rank;
+    described->pid = process->pid;
+    described->host = process->host;
+    described->prefix = process->rank == UNKNOWN ? process->prefix : "";
+    described->time = process->failure.time > 0 ? process->failure.time : UNKNOWN;
+    described->cause = process->failure.cause;
 }
 
-static cJSON *describe_with_headline(const struct process *process)
+static void describe_with_headline(struct report_process *described, const struct process *process)
 {
-    cJSON *object = describe_process(process);
-
-    json_add_text(object, "headline", process->failure.headline);
-    return object;
+    describe_process(described, process);
+    described->headline = process->failure.headline;
 }
 
 static void join_group(struct group *group, const struct process *process)
 {
     const struct process *before = group->earliest ? group->earliest : process;
 
-    group->words_vary |= !text_equal(before->failure.headline, process->failure.headline);
+    group->headlines_vary |= !text_equal(before->failure.headline, process->failure.headline);
     group->hosts_vary |= before->host != process->host;
     group->earliest = outranks(before, process) ? before : process;
     group->count++;
@@ -89,15 +84,13 @@ static int compare_groups(const void *left, const void *right)
 
 static bool belongs(const struct process *process, const struct group *group)
 {
-    return failed_alike(process, group->earliest) &&
-           (process->rank == JSON_UNKNOWN) == (group->earliest->rank == JSON_UNKNOWN);
+    return failed_alike(process, group->earliest) && (process->rank == UNKNOWN) == (group->earliest->rank == UNKNOWN);
 }
 
-/* Each rank counts once, by its most telling process. The last group takes what would not fit. */
-static cJSON *describe_groups(const struct choice *choice)
+/* Each rank counts once, by its best claim. The last group takes what would not fit. */
+static void add_groups(struct job_report *report, const struct choice *choice)
 {
     struct group groups[MOST_GROUPS] = {0};
-    cJSON *list = cJSON_CreateArray();
     size_t count = 0;
 
     for (struct processes rest = choice->step, rank; take_alike(&rest, same_rank, &rank);) {
@@ -112,19 +105,18 @@ static cJSON *describe_groups(const struct choice *choice)
     }
     qsort(groups, count, sizeof *groups, compare_groups);
     for (struct group *group = groups; group < groups + count; group++) {
-        cJSON *object = json_append(list, cJSON_CreateObject());
+        struct report_group *described = APPEND(report_group, report->groups);
 
-        json_add_text(object, "role", role_of(group->earliest, choice->first));
-        json_add_text(object, "ranks", ranges_finish(&group->ranks));
-        json_add_integer(object, "count", group->count);
-        json_add_text(object, "host", group->hosts_vary ? "" : group->earliest->host);
-        json_add(object, "headlines_vary", cJSON_CreateBool(group->words_vary));
-        json_add(object, "earliest", describe_with_headline(group->earliest));
+        described->role = role_of(group->earliest, choice->first);
+        described->ranks = ranges_finish(&group->ranks);
+        described->count = group->count;
+        described->host = group->hosts_vary ? "" : group->earliest->host;
+        described->headlines_vary = group->headlines_vary;
+        describe_with_headline(&described->earliest, group->earliest);
     }
-    return list;
 }
 
-static int64_t add_missing(cJSON *report, struct processes rest)
+static void find_missing(struct report_ranks *described, struct processes rest)
 {
     int64_t size = world_size(rest);
     struct ranges missing = {0};
@@ -136,14 +128,12 @@ static int64_t add_missing(cJSON *report, struct processes rest)
     }
     if (next > 0)
         ranges_add(&missing, next, size);
-
-    cJSON *object = json_add(report, "no_log", cJSON_CreateObject());
-    json_add_text(object, "ranks", ranges_finish(&missing));
-    json_add_integer(object, "count", missing.count);
-    return missing.count;
+    report_ranks_init(described);
+    described->ranks = ranges_finish(&missing);
+    described->count = missing.count;
 }
 
-static const char *verdict(const struct choice *choice, bool lacks_logs)
+static enum job_verdict verdict(const struct choice *choice, bool lacks_logs)
 {
     enum standing standing = choice->first->failure.standing;
     int64_t ranks = 0;
@@ -152,18 +142,18 @@ static const char *verdict(const struct choice *choice, bool lacks_logs)
     for (struct processes rest = choice->step, rank; take_alike(&rest, same_rank, &rank); ranks++)
         alike += failed_alike(rank.items, choice->first);
     if (standing >= WARNED)
-        return standing == WARNED ? "warned" : "no-failure";
+        return standing == WARNED ? JOB_WARNED : JOB_NO_FAILURE;
     if (standing == PEER_FAILED)
-        return "unseen";
+        return JOB_UNSEEN;
     if (standing == STOPPED)
-        return "stopped";
+        return JOB_STOPPED;
     if (alike > 1 && alike == ranks && !lacks_logs)
-        return "all-alike";
-    return standing == DOUBTFUL ? "possibly-first" : "first";
+        return JOB_ALL_ALIKE;
+    return standing == UNCERTAIN ? JOB_POSSIBLY_FIRST : JOB_FIRST;
 }
 
 /* The next best claim, where only two nodes' clocks decided against it. */
-static void add_rival(cJSON *report, const struct choice *choice)
+static void add_rival(struct job_report *report, const struct choice *choice)
 {
     const struct process *first = choice->first;
     const struct process *rival = NULL;
@@ -173,66 +163,53 @@ static void add_rival(cJSON *report, const struct choice *choice)
             (!rival || outranks(other, rival)))
             rival = other;
     if (rival && first->failure.standing <= STOPPED)
-        json_add(report, "rival", describe_process(rival));
+        describe_process(&report->rival, rival);
 }
 
-static cJSON *describe_part(struct processes part)
+static struct report_part *describe_part(struct report_part *described, struct processes part)
 {
-    cJSON *object = cJSON_CreateObject();
-
-    json_add_text(object, "id", part.items->job);
-    json_add_text(object, "array_task", part.items->array_task);
-    json_add_integer(object, "restart", part.items->restart);
-    json_add_text(object, "step", first_of(part)->step);
-    json_add_integer(object, "logs", (int64_t)part.count);
-    return object;
+    report_part_init(described);
+    described->id = part.items->job;
+    described->array_task = part.items->array_task;
+    described->restart = part.items->restart;
+    described->step = first_of(part)->step;
+    described->logs = (int64_t)part.count;
+    return described;
 }
 
 /* The last few of the parts that the report is not about. */
-static cJSON *describe_others(struct processes rest, likeness *alike, const struct process *first)
+static void describe_others(struct report_parts *others, struct processes all, likeness *alike,
+                            const struct process *first)
 {
-    cJSON *others = cJSON_CreateObject();
-    cJSON *last = cJSON_CreateArray();
-    int64_t count = 0;
+    int64_t left = 0;
 
-    for (struct processes part; take_alike(&rest, alike, &part);) {
-        if (alike(part.items, first))
-            continue;
-        json_add(json_append(last, describe_part(part)), "first", describe_with_headline(first_of(part)));
-        if (++count > MOST_MENTIONS)
-            cJSON_DeleteItemFromArray(last, 0);
+    for (struct processes rest = all, part; take_alike(&rest, alike, &part);)
+        left += !alike(part.items, first);
+    report_parts_init(others)->count = left;
+    for (struct processes rest = all, part; take_alike(&rest, alike, &part);) {
+        if (!alike(part.items, first) && left-- <= MOST_MENTIONS)
+            describe_with_headline(&describe_part(APPEND(report_part, others->last), part)->first, first_of(part));
     }
-    json_add_integer(others, "count", count);
-    json_add(others, "last", last);
-    return others;
 }
 
-static cJSON *describe_processes(const struct choice *choice)
+void describe_job(struct job_report *report, const struct choice *choice, bool is_whole)
 {
-    cJSON *list = cJSON_CreateArray();
-
-    for (const struct process *process = choice->step.items; process < choice->step.items + choice->step.count;
-         process++)
-        json_add_text(json_append(list, describe_process(process)), "role", role_of(process, choice->first));
-    return list;
-}
-
-void describe_job(cJSON *report, const struct choice *choice, bool is_whole)
-{
-    int64_t size = world_size(choice->step);
-    cJSON *job = json_add(report, "job", describe_part(choice->step));
-    bool lacks_logs = !is_whole || add_missing(report, choice->step) > 0;
-
-    json_add_if_known(job, "ranks", size);
-    json_add_text(report, "verdict", verdict(choice, lacks_logs));
-    json_add(report, "first", describe_with_headline(choice->first));
+    describe_part(&report->job, choice->step)->ranks = world_size(choice->step);
+    if (is_whole)
+        find_missing(&report->no_log, choice->step);
+    report->verdict = verdict(choice, !is_whole || report->no_log.count > 0);
+    describe_with_headline(&report->first, choice->first);
     add_rival(report, choice);
-    json_add(report, "groups", describe_groups(choice));
-    json_add(report, "differences",
-             choice->first->failure.standing < STOPPED ? describe_differences(choice->first, choice->step)
-                                                       : cJSON_CreateArray());
-    json_add(report, "other_steps", describe_others(choice->attempt, same_step, choice->first));
-    json_add(report, "other_attempts", describe_others(choice->job, same_attempt, choice->first));
-    json_add(report, "other_jobs", describe_others(choice->all, same_job, choice->first));
-    json_add(report, "processes", describe_processes(choice));
+    add_groups(report, choice);
+    if (choice->first->failure.standing < STOPPED)
+        find_differences(&report->differences, choice->first, choice->step);
+    describe_others(&report->other_steps, choice->attempt, same_step, choice->first);
+    describe_others(&report->other_attempts, choice->job, same_attempt, choice->first);
+    describe_others(&report->other_jobs, choice->all, same_job, choice->first);
+    for (size_t i = 0; i < choice->step.count; i++) {
+        struct report_process *described = APPEND(report_process, report->processes);
+
+        describe_process(described, &choice->step.items[i]);
+        described->role = role_of(&choice->step.items[i], choice->first);
+    }
 }

@@ -1,8 +1,7 @@
 /* The members of a report that are about the job as a whole. docs/report.md describes them. */
 #pragma once
 
-#include "model/json.h"
 #include "report/jobs.h"
 
 /* `is_whole` is false when the user named one log, which says nothing of the other ranks'. Needs the arena. */
-void describe_job(cJSON *report, const struct choice *choice, bool is_whole);
+void describe_job(struct job_report *report, const struct choice *choice, bool is_whole);

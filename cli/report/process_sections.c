@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "causes/common/queries.h"
 #include "causes/names.h"
-#include "logs/tame.h"
+#include "logs/reader.h"
 #include "render/render.h"
 #include "report/details.h"
 
@@ -18,52 +18,43 @@ enum {
     MOST_FRAMES = 12
 };
 
-static const cJSON *facts_in(const cJSON *report)
+const char *diagnostic_of(const struct job_report *report, const struct logged_record *failure, bool colour)
 {
-    return main_facts(json_get(report, "details"));
-}
+    struct style style = {colour, report->first.rank != UNKNOWN ? who_is(&report->first) : "", report->details.log};
+    struct page page = {render_failure(&failure->typed->failure, &style)};
 
-const char *diagnostic_of(const cJSON *report, const cJSON *failure, bool colour)
-{
-    const cJSON *first = json_get(report, "first");
-    struct style style = {colour, json_get(first, "rank") ? who_is(first) : "",
-                          json_get_text(json_get(report, "details"), "log")};
-    struct page page = {render_failure(failure, &style)};
-
-    if (json_get(failure, "logged_as"))
+    if (*failure->logged_as)
         add_line(&page, "note", "the log calls this %s; it was judged again by the rules of cudiag %s",
-                 json_get_text(failure, "logged_as"), CUDIAG_VERSION);
+                 failure->logged_as, CUDIAG_VERSION);
     return page.text;
 }
 
-const char *diagnostics_section(const cJSON *report)
+const char *diagnostics_section(const struct job_report *report)
 {
     const char *text = "";
 
-    JSON_EACH (failure, json_get(json_get(report, "details"), "failures"))
+    EACH (failure, report->details.failures)
         text = text_join(text, "\n", diagnostic_of(report, failure, false));
     return text;
 }
 
-static const char *how_it_ended(const cJSON *call)
+static const char *how_it_ended(const struct call_record *call)
 {
-    if (json_get(call, "unfinished"))
-        return text_format(" (%s)", json_get_text(call, "unfinished"));
-    return json_get_integer(call, "status") != 0 && json_get(call, "status")
-               ? text_format(" = %s", status_for_people(call_record_of_json(call)))
-               : "";
+    if (call->unfinished)
+        return text_format(" (%s)", unfinished_state_name(call->unfinished));
+    return call->status.present && call->status.value != 0 ? text_format(" = %s", status_for_people(call)) : "";
 }
 
 /* As many arguments as fit on the line. */
-static const char *call_text(const cJSON *call)
+static const char *call_text(const struct call_record *call)
 {
-    const char *name = function_for_people(json_get_text(call, "function"));
-    const char *kernel = symbol_for_people(json_get_text(call, "kernel"));
+    const char *name = function_for_people(call->function);
+    const char *kernel = symbol_for_people(call->kernel);
     const char *list = *kernel ? text_format("%.*s", CALL_WIDTH / 2, kernel) : "";
     const char *outcome = how_it_ended(call);
 
-    JSON_EACH (argument, *kernel ? NULL : json_get(call, "args")) {
-        const char *longer = text_join(list, ", ", render_argument(argument));
+    for (int i = 0; !*kernel && i < call->arguments.count; i++) {
+        const char *longer = text_join(list, ", ", render_argument(&call->arguments.items[i]));
 
         if (strlen(name) + strlen(longer) + strlen(outcome) > CALL_WIDTH)
             return text_format("%s(%s)%s", name, text_join(list, ", ", "..."), outcome);
@@ -72,27 +63,25 @@ static const char *call_text(const cJSON *call)
     return text_format("%s(%s)%s", name, list, outcome);
 }
 
-const char *calls_section(const cJSON *report)
+const char *calls_section(const struct job_report *report)
 {
-    const cJSON *calls = json_get(json_get(report, "details"), "last_calls");
     struct page page = {""};
-    double latest = 0;
+    int64_t latest = 0;
 
-    JSON_EACH (call, calls)
-        latest = time_of(call) > latest ? time_of(call) : latest;
-    JSON_EACH (call, calls) {
-        double age = latest - time_of(call);
-        const char *label = time_of(call) <= 0 ? "" : text_format("%+.*fs", age < 100 ? 3 : 0, 0 - age);
-        int64_t depth = json_get_integer(call, "depth");
+    EACH (item, report->details.last_calls)
+        latest = time_of(item->typed) > latest ? time_of(item->typed) : latest;
+    EACH (item, report->details.last_calls) {
+        const struct any_record *record = item->typed;
+        double age = in_seconds(latest) - in_seconds(time_of(record));
+        const char *label = time_of(record) ? text_format("%+.*fs", age < 100 ? 3 : 0, 0 - age) : "";
 
-        if (json_get(call, "function"))
-            add_line(&page, label, "%*s%s",
-                     2 * (int)(depth < 0               ? 0
-                               : depth > DEEPEST_SHOWN ? DEEPEST_SHOWN
-                                                       : depth),
-                     "", call_text(call));
-        else
-            add_line(&page, label, "mark: %s%s", json_get_text(call, "mark"), json_get_text(call, "text"));
+        if (record->type == RECORD_CALL) {
+            int depth = record->call.depth > DEEPEST_SHOWN ? DEEPEST_SHOWN : (int)record->call.depth;
+
+            add_line(&page, label, "%*s%s", depth > 0 ? 2 * depth : 0, "", call_text(&record->call));
+        } else if (record->type == RECORD_MARK) {
+            add_line(&page, label, "mark: %s", record->mark.text);
+        }
     }
     return page.text;
 }
@@ -117,22 +106,22 @@ static const char *python_in_path(const char *path)
     return text_slice(name, strspn(name, "0123456789."));
 }
 
-/* Without the log's word for it, the release is in the interpreter's name or in a package's path. */
-static const char *python_version(const cJSON *system, const struct snapshot *facts)
+/* If the log does not give it, the release is in the interpreter's name or in a package's path. */
+static const char *python_version(const struct report_system *system, const struct snapshot *facts)
 {
-    const char *version = json_get_text(system, "python");
+    const char *version = system->python;
 
-    version = *version ? version : python_in_path(json_get_text(system, "program"));
+    version = *version ? version : python_in_path(system->program);
     EACH (library, facts->libraries)
         version = *version ? version : python_in_path(library->path);
     return version;
 }
 
-static const char *driver_text(const cJSON *driver)
+static const char *driver_text(const struct driver_info *driver)
 {
-    int64_t cuda = json_get_integer(driver, "cuda");
+    int64_t cuda = driver->cuda;
 
-    return both(json_get_text(driver, "version"), cuda > 0 ? text_format("for CUDA %s", release_for_people(cuda)) : "");
+    return both(driver->version, cuda > 0 ? text_format("for CUDA %s", release_for_people(cuda)) : "");
 }
 
 static const char *gpu_text(const struct gpu_info *gpu)
@@ -154,24 +143,18 @@ static void add_item(struct page *page, const char *label, int index, const char
         add_line(page, index == 0 ? label : "", "%s", index < MOST_ITEMS ? text : "and more: see --json");
 }
 
-static void add_members(struct page *page, const char *label, const cJSON *object, const char *between)
+static void add_named(struct page *page, const char *label, struct named_string_list list, const char *between)
 {
-    int index = 0;
-
-    JSON_EACH (member, object) {
-        if (member->string && member->valuestring)
-            add_item(page, label, index++, text_format("%s%s%s", member->string, between, member->valuestring));
-    }
+    EACH (item, list)
+        add_item(page, label, (int)(item - list.items), text_format("%s%s%s", item->name, between, item->value));
 }
 
-static void add_packages(struct page *page, const cJSON *json, const struct snapshot *facts)
+static void add_packages(struct page *page, const struct snapshot *facts)
 {
     int index = 0;
 
-    JSON_EACH (framework, json_get(json, "frameworks"))
-        add_item(
-            page, "packages", index++,
-            text_format("%s%s", json_get_text(framework, "name"), labelled(" ", json_get_text(framework, "version"))));
+    EACH (framework, facts->frameworks)
+        add_item(page, "packages", index++, text_format("%s%s", framework->name, labelled(" ", framework->version)));
     EACH (library, facts->libraries) {
         bool is_new = *library->package;
 
@@ -182,42 +165,38 @@ static void add_packages(struct page *page, const cJSON *json, const struct snap
     }
 }
 
-static const char *ending_text(const cJSON *end)
+static const char *ending_text(const struct any_record *record)
 {
-    int64_t later = json_get_integer(end, "counted");
-
-    if (!end)
+    if (!record)
         return "";
-    return both(json_get(end, "status") ? text_format("exited with %" PRId64, json_get_integer(end, "status"))
-                                        : "aborted",
-                later > 0 ? text_format("after %" PRId64 " more failure%s only counted", later,
-                                        later == 1 ? " that was" : "s that were")
-                          : "");
+
+    const struct end_record *end = &record->end;
+    return both(end->status.present ? text_format("exited with %" PRId64, end->status.value) : "aborted",
+                end->counted > 0 ? text_format("after %" PRId64 " more failure%s only counted", end->counted,
+                                               end->counted == 1 ? " that was" : "s that were")
+                                 : "");
 }
 
-const char *environment_section(const cJSON *report)
+const char *environment_section(const struct job_report *report)
 {
-    const cJSON *details = json_get(report, "details");
-    const cJSON *system = json_get(details, "system");
-    const cJSON *json = facts_in(report);
-    int64_t ranks = json_get_integer(json_get(report, "job"), "ranks");
-    const char *os = both(json_get_text(system, "os"), labelled("kernel ", json_get_text(system, "kernel")));
+    const struct report_system *system = &report->details.system;
+    const struct snapshot facts = main_facts(&report->details);
+    int64_t ranks = report->job.ranks;
+    const char *os = both(system->os, labelled("kernel ", system->kernel));
     struct page page = {""};
-    struct snapshot facts = *snapshot_of_json(json);
 
-    add_line(&page, "program", "%s", both(json_get_text(system, "program"), ending_text(json_get(details, "end"))));
-    add_line(
-        &page, "os", "%s",
-        both(both(os, labelled("glibc ", json_get_text(system, "glibc"))), labelled("in ", facts.driver.container)));
+    add_line(&page, "program", "%s", both(system->program, ending_text(report->details.end.typed)));
+    add_line(&page, "os", "%s",
+             both(both(os, labelled("glibc ", system->glibc)), labelled("in ", facts.driver.container)));
     add_line(&page, "python", "%s", python_version(system, &facts));
-    add_packages(&page, json, &facts);
-    add_line(&page, "driver", "%s", driver_text(json_get(json, "driver")));
+    add_packages(&page, &facts);
+    add_line(&page, "driver", "%s", driver_text(&facts.driver));
     EACH (gpu, facts.gpus)
         add_item(&page, "gpus", (int)(gpu - facts.gpus.items), gpu_text(gpu));
     add_line(&page, "ranks", "%s", ranks > 1 ? text_format("%" PRId64, ranks) : "");
-    add_members(&page, "set", json_get(json, "variables"), "=");
-    add_members(&page, "missing", json_get(json, "missing"), ": ");
-    add_line(&page, "cudiag", "%s", json_get_text(system, "version"));
+    add_named(&page, "set", facts.variables, "=");
+    add_named(&page, "missing", logged_missing_facts(main_record(&report->details)), ": ");
+    add_line(&page, "cudiag", "%s", system->version);
     return page.text;
 }
 
@@ -226,29 +205,28 @@ static const char *library_text(const struct library_file *library)
     return *version_of(library) ? text_format("%s (%s)", library->path, version_of(library)) : library->path;
 }
 
-const char *libraries_section(const cJSON *report)
+const char *libraries_section(const struct job_report *report)
 {
     struct page page = {""};
-    struct snapshot facts = *snapshot_of_json(facts_in(report));
+    const struct snapshot facts = main_facts(&report->details);
 
     EACH (library, facts.libraries)
         add_item(&page, "loaded", (int)(library - facts.libraries.items), library_text(library));
     return page.text;
 }
 
-const char *stack_section(const cJSON *report)
+const char *stack_section(const struct job_report *report)
 {
-    const cJSON *stack = json_get(facts_in(report), "stack");
+    const struct stack_trace stack = main_facts(&report->details).stack;
     struct page page = {""};
     int index = 0;
 
-    JSON_EACH (frame, json_get(stack, "python")) {
+    EACH (frame, stack.python) {
         if (index < MOST_FRAMES)
-            add_line(&page, index++ ? "" : "python", "%s:%" PRId64 " in %s", json_get_text(frame, "file"),
-                     json_get_integer(frame, "line"), json_get_text(frame, "function"));
+            add_line(&page, index++ ? "" : "python", "%s:%" PRId64 " in %s", frame->file, frame->line, frame->function);
     }
     index = 0;
-    JSON_EACH (frame, json_get(stack, "native")) {
+    EACH (frame, stack.native) {
         if (index < MOST_FRAMES && *native_place(frame))
             add_line(&page, index++ ? "" : "native", "%s", native_place(frame));
     }

@@ -6,10 +6,9 @@
 #include "heap.h"
 #include "logs/progress.h"
 #include "logs/reader.h"
-#include "logs/tame.h"
 #include "render/render.h"
 #include "report/differences.h"
-#include "report/judge.h"
+#include "report/rediagnose.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,53 +17,64 @@ enum {
     MOST_DIGITS = 9,
     MOST_RANKS = 1000000000,
     LONGEST_NAME = 64,
-    LONGEST_HEADLINE = 400,
-    LONGEST_AFTERMATH = 900 /* seconds: a process that lasts longer may have got over its failure */
+    LONGEST_HEADLINE = 400
 };
+
+/* A process that lasts longer may have got over its failure. */
+#define LONGEST_DECLINE (900 * SECOND)
 
 struct survey {
     struct processes processes;
     size_t first_of_file;
 };
 
-static int64_t count_in(const cJSON *object, const char *name)
+static int64_t count_in(const char *text)
 {
-    const char *text = json_get_text(object, name);
-    size_t digits = strspn(text, "0123456789");
-    int64_t number = json_get_integer(object, name);
+    size_t digits = text ? strspn(text, "0123456789") : 0;
 
-    if (digits > 0 && digits <= MOST_DIGITS && !text[digits])
-        return strtol(text, NULL, 10);
-    return number >= 0 && number < MOST_RANKS ? number : JSON_UNKNOWN;
+    return digits > 0 && digits <= MOST_DIGITS && !text[digits] ? strtol(text, NULL, 10) : UNKNOWN;
 }
 
-static const char *name_in(const cJSON *object, const char *name)
+static int64_t if_plausible(int64_t count)
 {
-    return heap_share(text_format("%.*s", LONGEST_NAME, json_get_text(object, name)));
+    return count < MOST_RANKS ? count : UNKNOWN;
 }
 
-static struct process new_process(const struct log_record *record, const cJSON *header)
+static const char *shared_name(const char *name)
 {
+    return heap_share(text_format("%.*s", LONGEST_NAME, name));
+}
+
+/* `first` is its first record, which is its header if it has one. */
+static struct process new_process(const struct log_record *record, const struct any_record *first)
+{
+    struct process_record none;
+    bool has_header = first->type == RECORD_PROCESS;
+    const struct process_record *header = has_header ? &first->process : process_record_init(&none);
+    int64_t time = has_header ? time_of(first) : 0;
+
     return (struct process){
-        .file = record->file,
-        .place = record->process,
-        .version = name_in(header, "version"),
-        .job = name_in(header, "job"),
-        .array_task = name_in(header, "array_task"),
-        .step = name_in(header, "step"),
-        .host = name_in(header, "host"),
-        .restart = count_in(header, "restart") > 0 ? count_in(header, "restart") : 0,
-        .pid = count_in(header, "pid"),
-        .rank = header ? count_in(header, "rank") : record->rank,
-        .prefix = header ? "" : heap_share(text_format("%.*s", LONGEST_NAME, record->prefix)),
-        .ranks = count_in(header, "ranks"),
-        .began = time_of(header),
-        .latest = time_of(header),
-        .failure = {.standing = NO_FAILURE, .time = time_of(header), .cause = "", .signal = "", .headline = ""},
+        .parts = {{record->file, record->process}},
+        .part_count = 1,
+        .is_continuation = header->is_continuation,
+        .version = shared_name(header->version),
+        .job = shared_name(header->job),
+        .array_task = shared_name(header->array_task),
+        .step = shared_name(header->step),
+        .host = shared_name(header->host),
+        .restart = if_plausible(header->restart) > 0 ? header->restart : 0,
+        .pid = if_plausible(header->pid),
+        .rank = has_header ? count_in(header->rank) : record->rank,
+        .prefix = has_header ? "" : shared_name(record->prefix),
+        .ranks = if_plausible(header->ranks),
+        .began = time,
+        .latest = time,
+        .failure =
+            {.standing = NO_FAILURE, .file = record->file, .time = time, .cause = "", .signal = "", .headline = ""},
         .system_traits = heap_share(system_traits(header)),
         .traits = "",
-        .free_bytes = JSON_UNKNOWN,
-        .neighbour_bytes = JSON_UNKNOWN,
+        .free_bytes = UNKNOWN,
+        .neighbour_bytes = UNKNOWN,
     };
 }
 
@@ -76,7 +86,7 @@ static enum standing standing_of_death(const char *cause, const char *signal)
     return text_equal(cause, "crash") ? OWN_CAUSE : STOPPED;
 }
 
-static enum standing standing_of(const cJSON *failure, const char *cause, const char *signal)
+static enum standing standing_of(const struct failure_record *failure, const char *cause, const char *signal)
 {
     bool is_named = !text_equal(cause, "unknown");
 
@@ -84,70 +94,109 @@ static enum standing standing_of(const cJSON *failure, const char *cause, const 
         return PEER_FAILED;
     if (text_matches(cause, "crash,killed"))
         return standing_of_death(cause, signal);
-    if (text_equal(json_get_text(failure, "severity"), "error"))
+    if (failure->severity == SEVERITY_ERROR)
         return is_named ? OWN_CAUSE : UNEXPLAINED;
-    if (json_get(json_get(failure, "facts"), "held_until"))
-        return is_named ? HELD_CAUSE : DOUBTFUL;
+    if (failure->facts.deferred_until.present)
+        return is_named ? DEFERRED_CAUSE : UNCERTAIN;
     return WARNED;
 }
 
-static void note_surroundings(struct process *process, const cJSON *json)
+static void note_surroundings(struct process *process, const struct snapshot *facts)
 {
-    struct snapshot facts = *snapshot_of_json(json);
+    const struct gpu_info *gpu = gpu_in_use(facts);
 
-    process->traits = heap_share(traits_of(json, &facts));
-    if (process->ranks == JSON_UNKNOWN)
-        process->ranks = count_in(json_get(json, "variables"), "WORLD_SIZE");
-    if (!gpu_in_use(&facts))
+    process->traits = heap_share(traits_of(facts));
+    if (process->ranks == UNKNOWN)
+        process->ranks = count_in(string_named(&facts->variables, "WORLD_SIZE"));
+    if (!gpu)
         return;
-    process->free_bytes = gpu_in_use(&facts)->free;
-    process->neighbour_bytes = neighbour_bytes(gpu_in_use(&facts));
+    process->free_bytes = gpu->free;
+    process->neighbour_bytes = neighbour_bytes(gpu);
 }
 
 /* Whether a failure matters more than those that the process had before it. Here the times are from one clock.
  * What comes after the loss of a peer is a consequence, and so is being killed after an error, however much later. */
-static bool takes_over(struct process *process, enum standing standing, double time)
+static bool takes_over(struct process *process, enum standing standing, int64_t time, bool is_after_recovery)
 {
     enum standing *before = &process->failure.standing;
 
-    if (*before < DIED && time > process->failure.time + LONGEST_AFTERMATH)
-        *before = DOUBTFUL;
-    if ((*before == PEER_FAILED && time >= process->failure.time) || (*before == DOUBTFUL && standing == DIED))
+    if (is_after_recovery)
+        return true;
+    if (*before < DIED && time - process->failure.time > LONGEST_DECLINE)
+        *before = UNCERTAIN;
+    if ((*before == PEER_FAILED && time >= process->failure.time) || (*before == UNCERTAIN && standing == DIED))
         return false;
     return standing < *before;
 }
 
-static void note_failure(struct process *process, cJSON *failure)
+/* A process that had an error has done more than warn, even if a warning is all that it had since. */
+static enum standing standing_after(const struct process *process, enum standing standing)
 {
-    const cJSON *facts = json_get(failure, "facts");
-    double time = time_of(failure);
+    return standing == WARNED && process->failure.standing < WARNED ? UNCERTAIN : standing;
+}
+
+static void note_failure(struct process *process, struct failure_record *failure, int64_t time)
+{
     int index = process->failures++;
 
-    judge_again(failure, process->version);
+    rediagnose(failure, process->version);
+    process->has_recovered |= failure->after_recovery;
 
-    const char *cause = name_in(best_cause(failure), "id");
-    const char *signal = name_in(json_get(facts, "death"), "signal");
+    const char *cause = shared_name(best_diagnosis(failure)->id);
+    const char *signal = shared_name(failure->facts.death.signal);
     enum standing standing = standing_of(failure, cause, signal);
-    if (!takes_over(process, standing, time))
+    if (!takes_over(process, standing, time, failure->after_recovery))
         return;
-    process->failure.standing = standing;
+    process->failure.standing = standing_after(process, standing);
     process->failure.index = index;
     process->failure.time = time;
     process->failure.cause = cause;
     process->failure.signal = signal;
     process->failure.headline = heap_share(text_format("%.*s", LONGEST_HEADLINE, render_headline(failure, false)));
-    note_surroundings(process, facts);
+    note_surroundings(process, &failure->facts);
 }
 
-static void note_end(struct process *process, const cJSON *end)
+static void weigh_ending(struct process *process)
 {
     enum standing *standing = &process->failure.standing;
-    int64_t status = json_get_integer(end, "status");
-    bool outlived_error = status == 0 && *standing < DIED;
-    bool failed_after_warning = *standing == WARNED && (status > 0 || json_get_flag(end, "aborted"));
 
-    if (outlived_error || failed_after_warning)
-        *standing = DOUBTFUL;
+    if ((process->has_ended_well && *standing < DIED) || (process->has_ended_badly && *standing == WARNED))
+        *standing = UNCERTAIN;
+}
+
+static void note_end(struct process *process, const struct end_record *end)
+{
+    process->has_ended = true;
+    process->has_ended_well = end->status.value == 0;
+    process->has_ended_badly = end->status.value > 0 || end->aborted;
+    weigh_ending(process);
+}
+
+/* A container may have the same host's name and pid in every run, so those two alone prove nothing. */
+bool join_continuation(struct process *process, const struct process *next)
+{
+    if (!next->is_continuation || next->pid != process->pid || next->host != process->host ||
+        next->rank != process->rank || process->has_ended || process->part_count == MOST_LOG_PARTS)
+        return false;
+    process->parts[process->part_count++] = next->parts[0];
+    if (next->failures > 0 && takes_over(process, next->failure.standing, next->failure.time, next->has_recovered)) {
+        enum standing standing = standing_after(process, next->failure.standing);
+
+        process->failure = next->failure;
+        process->failure.standing = standing;
+        process->failure.index += process->failures;
+        process->traits = next->traits;
+        process->free_bytes = next->free_bytes;
+        process->neighbour_bytes = next->neighbour_bytes;
+    }
+    process->failures += next->failures;
+    process->ranks = process->ranks == UNKNOWN ? next->ranks : process->ranks;
+    process->latest = next->latest;
+    process->has_ended = next->has_ended;
+    process->has_ended_well = next->has_ended_well;
+    process->has_ended_badly = next->has_ended_badly;
+    weigh_ending(process);
+    return true;
 }
 
 static void visit(const struct log_record *record, void *context)
@@ -155,25 +204,23 @@ static void visit(const struct log_record *record, void *context)
     struct survey *survey = context;
     size_t index = survey->first_of_file + record->process;
     bool is_new = index == survey->processes.count;
+    struct any_record parsed;
 
-    if (!is_new && !text_matches(record->type, "failure,snapshot,end,memory"))
+    if (!is_new && (record->type == RECORD_CALL || record->type == RECORD_MARK))
         return;
     arena_open();
-
-    cJSON *json = tame(parse_record(record));
+    parse_record(record, &parsed);
     if (is_new)
-        HEAP_APPEND(survey->processes.items, survey->processes.count,
-                    new_process(record, text_equal(record->type, "process") ? json : NULL));
+        HEAP_APPEND(survey->processes.items, survey->processes.count, new_process(record, &parsed));
 
     struct process *process = &survey->processes.items[index];
-    process->latest = time_of(json) > process->latest ? time_of(json) : process->latest;
-    if (text_equal(record->type, "failure") && json_get(json, "facts"))
-        note_failure(process, json);
-    else if (text_equal(record->type, "snapshot") && json_get(json, "facts") && process->failures == 0)
-        note_surroundings(process, json_get(json, "facts"));
-    else if (text_equal(record->type, "end") && json_get(json, "counted"))
-        note_end(process, json);
-    cJSON_Delete(json);
+    process->latest = time_of(&parsed) > process->latest ? time_of(&parsed) : process->latest;
+    if (parsed.type == RECORD_FAILURE && parsed.failure.facts.present)
+        note_failure(process, &parsed.failure, time_of(&parsed));
+    else if (parsed.type == RECORD_SNAPSHOT && parsed.snapshot.facts.present && process->failures == 0)
+        note_surroundings(process, &parsed.snapshot.facts);
+    else if (parsed.type == RECORD_END && parsed.end.counted != UNKNOWN)
+        note_end(process, &parsed.end);
     arena_close();
 }
 

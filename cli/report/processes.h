@@ -2,24 +2,39 @@
 #pragma once
 
 #include "logs/files.h"
+#include "model/model.h"
 
 /* How good a claim a failure has to be the one that began it all; the best first. Times only break ties. */
 enum standing {
-    OWN_CAUSE,   /* an error with a named cause, or a crash */
-    HELD_CAUSE,  /* a warning with a named cause, in a process that then failed */
-    UNEXPLAINED, /* an error with no named cause */
-    DIED,        /* by SIGKILL, SIGABRT or an unknown signal, which may be a cause or a consequence */
-    DOUBTFUL,    /* an error that the process outlived, or an unexplained warning before it failed */
-    STOPPED,     /* by a launcher or the scheduler */
+    OWN_CAUSE,      /* an error with a named cause, or a crash */
+    DEFERRED_CAUSE, /* a warning with a named cause, in a process that then failed */
+    UNEXPLAINED,    /* an error with no named cause */
+    DIED,           /* by SIGKILL, SIGABRT or an unknown signal, which may be a cause or a consequence */
+    UNCERTAIN,      /* an error that the process outlived, or an unexplained warning before it failed */
+    STOPPED,        /* by a launcher or the scheduler */
     PEER_FAILED,
     WARNED,
     NO_FAILURE
 };
 
-/* Texts are shared, so that equal ones are the same pointer, and never NULL. Unknown numbers are JSON_UNKNOWN. */
-struct process {
+enum {
+    MOST_LOG_PARTS = 4
+};
+
+struct log_part {
     struct log_file *file;
     size_t place; /* among the file's processes */
+};
+
+/* Texts are shared, so that equal ones are the same pointer, and never NULL. Unknown numbers are UNKNOWN. */
+struct process {
+    struct log_part parts[MOST_LOG_PARTS]; /* a log goes on in another file when its own is full */
+    int part_count;
+    bool is_continuation;
+    bool has_recovered; /* it went on using the GPU after a failure, which may be in an earlier part */
+    bool has_ended;
+    bool has_ended_badly;
+    bool has_ended_well;
     const char *version;
     const char *job;
     const char *array_task;
@@ -27,17 +42,18 @@ struct process {
     const char *host;
     const char *prefix; /* of its lines, if it has no header to name it */
     int64_t restart;
-    int64_t launch; /* tells runs apart where there is no job */
+    int64_t launch; /* separates runs where there is no job */
     int64_t pid;
     int64_t rank;
     int64_t ranks;
-    double began;  /* when its log did */
-    double latest; /* its last failure, or the end of its trace */
+    int64_t began;  /* when its log did; times are in nanoseconds, and 0 if they are unknown */
+    int64_t latest; /* its last failure, or the end of its trace */
     int failures;
     struct {
         enum standing standing;
-        int index; /* among its failures */
-        double time;
+        int index;             /* among its failures */
+        struct log_file *file; /* or that of the first part, if there is no failure */
+        int64_t time;
         const char *cause;
         const char *signal;
         const char *headline;
@@ -54,3 +70,6 @@ struct processes {
 };
 
 struct processes survey(struct log_files *files);
+
+/* Adds `next` to `process`, if it is the rest of that process's log. Returns whether it was. */
+bool join_continuation(struct process *process, const struct process *next);

@@ -192,7 +192,7 @@ static bool comes_after(const char *start, const char *text, const char *ending)
     return (size_t)(text - start) >= strlen(ending) && starts_with(text - strlen(ending), ending);
 }
 
-/* What comes before tells an offset from a pointer, and a version from an IP address. */
+/* What comes before distinguishes an offset from a pointer, and a version from an IP address. */
 static const char *find_secret(const char *start, const char *text, size_t *length)
 {
     bool is_version = comes_after(start, text, ".") || comes_after(start, text, "-") ||

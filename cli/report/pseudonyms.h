@@ -20,7 +20,7 @@ const char *pseudonym(enum secret kind, const char *name);
 /* Has `with_pseudonyms` replace this wherever it is not part of a longer word. The first to claim a text keeps it. */
 void hide_phrase(const char *phrase, const char *replacement);
 
-/* The same, unless the word is so ordinary that it tells nothing and its loss would spoil sentences and paths. */
+/* The same, unless the word is so ordinary that it reveals nothing and its loss would spoil sentences and paths. */
 void hide_word(const char *word, const char *replacement);
 
 /* The same for a host, and for any that differs from it only in its digits, as a cluster's nodes do. */

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cuda/api.h"
-#include "logs/tame.h"
+#include "model/document.h"
 #include "report/pseudonyms.h"
 
 #include <inttypes.h>
@@ -14,22 +14,6 @@
 
 /* The folders whose entries are named after people. */
 static const char people_folders[] = "home,home?,home??,users,Users,user,u,people,scratch";
-
-/* Members that hold our own words and numbers, which a host called "first" or "0" must not disturb. */
-static const char vocabulary[] =
-    "type,severity,confidence,label,cause,logged_as,role,verdict,occasion,library,offset,ranks,shared_with,signal";
-
-typedef void text_visitor(cJSON *text, const cJSON *parent);
-
-static void visit_texts(cJSON *parent, text_visitor *visit) // NOLINT(misc-no-recursion): the reader limits the depth
-{
-    for (cJSON *item = parent->child; item; item = item->next) {
-        if (item->valuestring)
-            visit(item, parent);
-        else
-            visit_texts(item, visit);
-    }
-}
 
 static void learn_person(const char *name, const char *home)
 {
@@ -108,8 +92,8 @@ static void learn_people_in(const char *text)
     }
 }
 
-/* A log that was skipped may be the only sign of its host. The name is cudiag-JOB-rRANK-HOST-PID.log, where the job and
- * the rank may be absent. */
+/* A log that was skipped may be the only trace of its host. The name is cudiag-JOB-rRANK-HOST-PID.log, where the job
+ * and the rank may be absent. */
 static void learn_host_in_log_name(const char *name)
 {
     const char *start = name + strlen("cudiag-");
@@ -129,12 +113,6 @@ static void learn_host_in_log_name(const char *name)
         hide_host(text_slice(start, (size_t)(end - start)));
 }
 
-static bool is_strangers_name(const cJSON *text, const cJSON *parent)
-{
-    return text_equal(text->string, "name") && json_get(parent, "pid") && !json_get_flag(parent, "is_self") &&
-           !json_get_flag(parent, "is_parent") && !json_get_flag(parent, "same_job");
-}
-
 /* An enum, a letter, a number that JSON can't spell, or the name of one of CUDA's functions. */
 static bool is_cudas_own(const char *value)
 {
@@ -149,73 +127,66 @@ static bool is_cudas_own(const char *value)
            strstr(enum_names, text_format("\n%s\n", value));
 }
 
-static bool is_private_argument(const cJSON *text, const cJSON *parent)
+static bool is_private_argument(const char *value)
 {
-    const char *value = text->valuestring;
     bool is_address = starts_with(value, "0x") && !value[2 + strspn(value + 2, "0123456789abcdef")];
 
-    return text_equal(parent->string, "args") && !is_address && !is_cudas_own(value);
+    return !is_address && !is_cudas_own(value);
 }
 
-static bool is_host(const cJSON *text)
-{
-    return text->string && text_matches(text->string, "host,SLURMD_NODENAME");
-}
-
-/* The pseudonym of a member that is hidden as a whole, or NULL. */
-static const char *whole_pseudonym(const cJSON *text, const cJSON *parent)
+/* The pseudonym of a text that is hidden as a whole, or NULL. */
+static const char *whole_pseudonym(const char *text, enum text_role role)
 {
     /* A prefix names a host, a pod or a service, and nothing says which. */
-    if (is_private_argument(text, parent) || text_equal(text->string, "prefix"))
-        return pseudonym(TEXT, text->valuestring);
-    if (is_strangers_name(text, parent))
-        return pseudonym(PROCESS, text->valuestring);
-    return is_host(text) ? pseudonym(HOST, text->valuestring) : NULL;
+    if ((role == TEXT_ARGUMENT && is_private_argument(text)) || role == TEXT_LINE_PREFIX)
+        return pseudonym(TEXT, text);
+    if (role == TEXT_FOREIGN_PROCESS)
+        return pseudonym(PROCESS, text);
+    return role == TEXT_HOST ? pseudonym(HOST, text) : NULL;
 }
 
-static void learn(cJSON *text, const cJSON *parent)
+static const char *learn(const char *text, enum text_role role, int64_t pid)
 {
-    const char *value = text->valuestring;
-    const char *hidden = whole_pseudonym(text, parent);
-    int64_t pid = json_get_integer(parent, "pid");
+    const char *hidden = whole_pseudonym(text, role);
 
-    /* A stranger's process may be called python, so its name is hidden only beside its pid. */
-    if (is_strangers_name(text, parent))
-        hide_phrase(text_format("%" PRId64 " %s", pid, value), text_format("%" PRId64 " %s", pid, hidden));
-    else if (is_host(text))
-        hide_host(value);
+    /* Another user's process may be called python, so its name is hidden only beside its pid. */
+    if (role == TEXT_FOREIGN_PROCESS)
+        hide_phrase(text_format("%" PRId64 " %s", pid, text), text_format("%" PRId64 " %s", pid, hidden));
+    else if (role == TEXT_HOST)
+        hide_host(text);
     else if (hidden)
-        hide_word(value, hidden);
+        hide_word(text, hidden);
     /* A version such as 10.4.0.35 is no IP address. */
-    if (text->string && ends_with(text->string, "version"))
-        hide_phrase(value, value);
+    if (role == TEXT_VERSION)
+        hide_phrase(text, text);
     /* PBS puts its server's name in a job's id. */
-    if (text_equal(text->string, "id") && json_get(parent, "logs") && strchr(value, '.'))
-        hide_host(text_between(value, ".", "."));
-    if (text_equal(text->string, "file") && json_get(parent, "reason"))
-        learn_host_in_log_name(base_name(value));
-    learn_people_in(value);
+    if (role == TEXT_JOB_ID && strchr(text, '.'))
+        hide_host(text_between(text, ".", "."));
+    if (role == TEXT_SKIPPED_FILE)
+        learn_host_in_log_name(base_name(text));
+    learn_people_in(text);
+    return text;
 }
 
-static void hide(cJSON *text, const cJSON *parent)
+/* A host called "first" or "0" must not disturb our own vocabulary. */
+static const char *hide(const char *text, enum text_role role, int64_t pid)
 {
-    const char *hidden = whole_pseudonym(text, parent);
-    bool is_ours = text->string && text_matches(text->string, vocabulary) && !strchr(text->valuestring, '/') &&
-                   !text_equal(parent->string, "args");
+    const char *hidden = whole_pseudonym(text, role);
 
-    if (hidden)
-        set_text(text, hidden);
-    else if (!is_ours && !(text_equal(text->string, "id") && json_get(parent, "summary")))
-        set_text(text, with_pseudonyms(text->valuestring));
+    (void)pid;
+    return hidden ? hidden : role == TEXT_VOCABULARY ? text : with_pseudonyms(text);
 }
 
-void redact(cJSON *report, uid_t owner)
+/* It goes by way of JSON so as to reach every text, also in members of a log that are new to us. */
+bool redact(struct job_report *report, uid_t owner)
 {
     const struct passwd *person = getpwuid(owner);
 
-    visit_texts(report, learn);
+    report->redacted = true;
+
+    const char *json = json_rewrite_texts(job_report_to_text(report), learn);
     if (person)
         learn_person(person->pw_name, person->pw_dir);
     learn_person(getenv("USER"), getenv("HOME"));
-    visit_texts(report, hide);
+    return job_report_from_text(report, json_rewrite_texts(json, hide));
 }

@@ -1,9 +1,10 @@
 /* Hides who and where in a report, with one pseudonym for each thing hidden. docs/report.md lists them. */
 #pragma once
 
-#include "model/json.h"
+#include "model/model.h"
 
 #include <sys/types.h>
 
-/* `owner` has the log: with the present user, the only people whose names are known without a path. Needs the arena. */
-void redact(cJSON *report, uid_t owner);
+/* `owner` has the log: with the present user, the only people whose names are known without a path. Needs the arena,
+ * and returns false if memory ran out. */
+bool redact(struct job_report *report, uid_t owner);

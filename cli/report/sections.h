@@ -2,7 +2,7 @@
  * is empty if there is nothing to say, has no control character from a log, and needs the arena. */
 #pragma once
 
-#include "model/json.h"
+#include "model/model.h"
 
 struct page {
     const char *text;
@@ -11,23 +11,26 @@ struct page {
 /* A line in the diagnostic's columns, unless its text is empty. */
 PRINTF(3) void add_line(struct page *page, const char *label, const char *format, ...);
 
-/* "rank 17 on node03", from an object with a rank or a pid, and a host. */
-const char *who_is(const cJSON *process);
-const char *clock_text(double time);
+/* "rank 17 on node03". */
+const char *who_is(const struct report_process *process);
+const char *clock_text(int64_t time);
+
+/* A log's time, as exactly as a double can hold it; 0 if it is unknown. */
+double in_seconds(int64_t time);
 
 /* Whether there is more to the job than the first process. */
-bool has_peers(const cJSON *report);
+bool has_peers(const struct job_report *report);
 
 /* One line, without its end. */
-const char *title_of(const cJSON *report);
+const char *title_of(const struct job_report *report);
 
 /* The diagnostic of one of the first process's failures. */
-const char *diagnostic_of(const cJSON *report, const cJSON *failure, bool colour);
+const char *diagnostic_of(const struct job_report *report, const struct logged_record *failure, bool colour);
 
 /* Two of the sections, with at most so many items. */
-const char *some_peers(const cJSON *report, int most);
-const char *some_differences(const cJSON *report, int most);
+const char *some_peers(const struct job_report *report, int most);
+const char *some_differences(const struct job_report *report, int most);
 
-typedef const char *section(const cJSON *report);
+typedef const char *section(const struct job_report *report);
 section caveats_section, diagnostics_section, peers_section, differences_section, elsewhere_section;
 section calls_section, environment_section, libraries_section, stack_section;

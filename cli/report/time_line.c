@@ -2,7 +2,6 @@
 #include "report/forms.h"
 
 #include "base/text.h"
-#include "logs/tame.h"
 #include "report/chart.h"
 #include "report/sections.h"
 #include "verbs.h"
@@ -16,30 +15,34 @@ enum {
 };
 
 /* Later ones are drawn over earlier ones. */
-static const struct role {
-    const char *name;
+static const struct role_style {
+    enum peer_role role;
     const char *colour;
     const char *meaning; /* NULL to name the process */
 } roles[] = {
-    {"warned", "rest", "only warned"},        {"follower", "c0", "followed"}, {"other", "c3", "failed in another way"},
-    {"same", "c1", "failed in the same way"}, {"first", "alarm", NULL},
+    {PEER_WARNED, "rest", "only warned"},
+    {PEER_FOLLOWER, "c0", "followed"},
+    {PEER_OTHER, "c3", "failed in another way"},
+    {PEER_SAME, "c1", "failed in the same way"},
+    {PEER_FIRST, "alarm", NULL},
 };
 
-static bool is_drawn(const cJSON *process)
+static bool is_drawn(const struct report_process *process)
 {
-    return time_of(process) > 0 && json_get(process, "cause");
+    return process->time > 0 && *process->cause;
 }
 
 /* Processes with no rank take a row each. */
-static double row_of(const cJSON *process, int index)
+static double row_of(const struct report_process *process, int index)
 {
-    return json_get(process, "rank") ? (double)json_get_integer(process, "rank") : index;
+    return process->rank != UNKNOWN ? (double)process->rank : index;
 }
 
-static void print_dot(const struct chart *chart, const cJSON *process, double row, const struct role *role)
+static void print_dot(const struct chart *chart, const struct report_process *process, double row,
+                      const struct role_style *role)
 {
-    bool is_first = text_equal(role->name, "first");
-    double x = chart_x(chart, time_of(process));
+    bool is_first = role->role == PEER_FIRST;
+    double x = chart_x(chart, in_seconds(process->time));
     double y = chart_y(chart, chart->top - row);
 
     const char *who = html_text(text_printable(who_is(process)));
@@ -50,17 +53,17 @@ static void print_dot(const struct chart *chart, const cJSON *process, double ro
         is_first                  ? 7
         : chart->height < TALLEST ? 5
                                   : 3,
-        role->colour, who, html_text(text_printable(json_get_text(process, "cause"))),
-        time_of(process) - chart->origin);
+        role->colour, who, html_text(text_printable(process->cause)), in_seconds(process->time) - chart->origin);
 }
 
-static bool print_dots(const struct chart *chart, const cJSON *processes, const struct role *role)
+static bool print_dots(const struct chart *chart, const struct report_process_list *processes,
+                       const struct role_style *role)
 {
     bool any = false;
     int index = 0;
 
-    JSON_EACH (process, processes) {
-        if (is_drawn(process) && text_equal(json_get_text(process, "role"), role->name)) {
+    EACH (process, *processes) {
+        if (is_drawn(process) && process->role == role->role) {
             print_dot(chart, process, row_of(process, index), role);
             any = true;
         }
@@ -69,30 +72,29 @@ static bool print_dots(const struct chart *chart, const cJSON *processes, const 
     return any;
 }
 
-static struct chart measure(const cJSON *report)
+static struct chart measure(const struct job_report *report)
 {
-    struct chart chart = {.origin = time_of(json_get(report, "first")),
-                          .top = (double)json_get_integer(json_get(report, "job"), "ranks") - 1};
+    struct chart chart = {.origin = in_seconds(report->first.time), .top = (double)report->job.ranks - 1};
     int index = 0;
 
-    JSON_EACH (process, json_get(report, "processes")) {
+    EACH (process, report->processes) {
         double row = row_of(process, index++);
 
         chart.top = row > chart.top ? row : chart.top;
         if (is_drawn(process))
-            chart_include(&chart, time_of(process));
+            chart_include(&chart, in_seconds(process->time));
     }
     chart.top = chart.top < 1 ? 1 : chart.top;
     chart.height = chart.top * ROW_HEIGHT < TALLEST ? (int)chart.top * ROW_HEIGHT : TALLEST;
     return chart;
 }
 
-void print_time_line(const cJSON *report)
+void print_time_line(const struct job_report *report)
 {
-    const cJSON *processes = json_get(report, "processes");
+    const struct report_process_list *processes = &report->processes;
     bool is_used[COUNT(roles)];
 
-    if (cJSON_GetArraySize(processes) < 2 || !is_drawn(json_get(report, "first")))
+    if (processes->count < 2 || !is_drawn(&report->first))
         return;
 
     struct chart chart = measure(report);
@@ -101,7 +103,7 @@ void print_time_line(const cJSON *report)
         step *= 2;
     print("<h2>When each rank failed</h2>\n");
     chart_open(&chart, "The ranks on a time line");
-    for (int64_t row = 0; json_get(json_get(report, "first"), "rank") && row <= (int64_t)chart.top; row += step)
+    for (int64_t row = 0; report->first.rank != UNKNOWN && row <= (int64_t)chart.top; row += step)
         chart_rule(&chart, chart.top - (double)row, text_format("rank %" PRId64, row));
     for (size_t i = 0; i < COUNT(roles); i++)
         is_used[i] = print_dots(&chart, processes, &roles[i]);
@@ -109,7 +111,7 @@ void print_time_line(const cJSON *report)
     print("<ul>\n");
     for (size_t i = COUNT(roles); i-- > 0;)
         if (is_used[i])
-            print_key(roles[i].colour, roles[i].meaning ? roles[i].meaning
-                                                        : text_format("first: %s", who_is(json_get(report, "first"))));
+            print_key(roles[i].colour,
+                      roles[i].meaning ? roles[i].meaning : text_format("first: %s", who_is(&report->first)));
     print("</ul>\n<p>Each time is by its own node's clock. An empty row is a rank that logged no failure.</p>\n");
 }

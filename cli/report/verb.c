@@ -1,5 +1,5 @@
 /* cudiag report. The logs are read twice: all of them for who failed first, and then that one for the details.
- * The findings become one JSON document, which is redacted as a whole, and from which every form is printed. */
+ * The findings become one struct job_report, which is redacted as a whole, and from which every form is printed. */
 #include "verbs.h"
 
 #include "base/arena.h"
@@ -49,7 +49,7 @@ enum option_value {
 struct request {
     form *print;
     bool keeps_names;
-    struct wishes wishes;
+    struct selection selection;
 };
 
 static void choose_form(struct request *request, form *wanted)
@@ -69,7 +69,7 @@ static int64_t parse_restart(const char *word)
     return number;
 }
 
-static struct request parse_options(int count, char **words)
+static struct request parse_options(int count, char **arguments)
 {
     static const struct option options[] = {
         {"markdown", no_argument, NULL, MARKDOWN},
@@ -81,15 +81,15 @@ static struct request parse_options(int count, char **words)
         {0},
     };
     static form *const forms[] = {[MARKDOWN] = print_markdown, [HTML] = print_html, [JSON] = print_json};
-    struct request request = {.print = print_text, .wishes.restart = JSON_UNKNOWN};
+    struct request request = {.print = print_text, .selection.restart = UNKNOWN};
 
-    for (int option; (option = next_option(count, words, options, OPTIONS_ANYWHERE)) != -1;) {
+    for (int option; (option = next_option(count, arguments, options, OPTIONS_ANYWHERE)) != -1;) {
         if (option == NO_REDACT)
             request.keeps_names = true;
         else if (option == JOB)
-            request.wishes.job = optarg;
+            request.selection.job = optarg;
         else if (option == RESTART)
-            request.wishes.restart = parse_restart(optarg);
+            request.selection.restart = parse_restart(optarg);
         else
             choose_form(&request, forms[option]);
     }
@@ -100,44 +100,36 @@ static void print_report(const struct request *request, const struct log_files *
 {
     bool is_redacted = request->print != print_text && !request->keeps_names;
     struct details *details = read_details(choice->first);
+    struct job_report report;
 
     arena_open();
-
-    cJSON *draft = cJSON_CreateObject();
-    json_add_integer(draft, "format", REPORT_FORMAT);
-    json_add_text(draft, "version", CUDIAG_VERSION);
-    json_add(draft, "redacted", cJSON_CreateBool(is_redacted));
-    describe_job(draft, choice, files->folder_count > 0 || choice->step.count > 1);
-    describe_gaps(draft, files);
-    json_add(draft, "details", describe_details(details));
-
-    /* Integers can be read only once they have been printed and parsed. */
-    cJSON *report = cJSON_Parse(json_finish(draft));
-    if (!report) {
+    job_report_init(&report)->format = REPORT_FORMAT;
+    report.version = CUDIAG_VERSION;
+    describe_job(&report, choice, files->folder_count > 0 || choice->step.count > 1);
+    describe_gaps(&report, files);
+    describe_details(&report.details, details);
+    if (is_redacted ? !redact(&report, choice->first->failure.file->owner) : !arena_allocate(1)) {
         complain("out of memory");
         exit(EXIT_TROUBLE);
     }
-    if (is_redacted)
-        redact(report, choice->first->file->owner);
-    request->print(report);
-    cJSON_Delete(report);
+    request->print(&report);
     arena_close();
 }
 
-static void complain_of_no_log(const char *place, const struct wishes *wishes, size_t found)
+static void complain_of_no_log(const char *place, const struct selection *selection, size_t found)
 {
     if (found > 0)
         complain("none of the logs is of that %s; without the option, the report lists the others",
-                 wishes->restart == JSON_UNKNOWN ? "job" : "attempt");
+                 selection->restart == UNKNOWN ? "job" : "attempt");
     else
         complain("no log in %s. A process writes cudiag-*.log only if it has a CUDA failure or a trace, in its "
                  "CUDIAG_DIR or the folder where it started",
                  text_equal(place, ".") ? "this folder" : place);
 }
 
-static int report(int count, char **words)
+static int report(int count, char **arguments)
 {
-    struct request request = parse_options(count, words);
+    struct request request = parse_options(count, arguments);
     const char *usual_folder = variable("CUDIAG_DIR") ? variable("CUDIAG_DIR") : ".";
     struct log_files files = {0};
 
@@ -145,19 +137,19 @@ static int report(int count, char **words)
     if (optind == count)
         add_logs(&files, usual_folder);
     for (int i = optind; i < count; i++)
-        add_logs(&files, words[i]);
+        add_logs(&files, arguments[i]);
     warn_of_subfolders(&files);
-    request.wishes.one_launch = files.folder_count == 0;
+    request.selection.one_launch = files.folder_count == 0;
 
     struct processes processes = survey(&files);
-    struct choice choice = processes.count > 0 ? choose(processes, &request.wishes) : (struct choice){0};
+    struct choice choice = processes.count > 0 ? choose(processes, &request.selection) : (struct choice){0};
     if (choice.first)
         print_report(&request, &files, &choice);
     else if (processes.count > 0 || !files.failed)
         complain_of_no_log(optind == count       ? usual_folder
-                           : optind + 1 == count ? words[optind]
+                           : optind + 1 == count ? arguments[optind]
                                                  : "those folders",
-                           &request.wishes, processes.count);
+                           &request.selection, processes.count);
     free(processes.items);
     free_logs(&files);
     return choice.first && !files.failed ? EXIT_FINE : EXIT_TROUBLE;

@@ -7,23 +7,24 @@
 enum {
     WIDEST_ELEMENT = 16,
     UNMEASURED_BYTES = 1 << 20, /* for what the library never touches, as when it rejects the types */
-    MOST_MENDS = 8,
+    MOST_CORRECTIONS = 8,
     POINTER_MODE_ALPHA_VECTOR_BETA_HOST = 4
 };
 
 /* A call that breaks a constraint has no operands, so this measures the nearest call that breaks none. */
 static void measure(const struct subject *subject, struct operand operands[MOST_CHECKED_OPERANDS])
 {
-    struct request mended = subject->request;
+    struct request corrected = subject->request;
     struct objection objection;
 
-    for (int i = 0; i < MOST_MENDS && check_constraints(&mended, &objection) && objection.demand == AT_LEAST; i++) {
+    for (int i = 0; i < MOST_CORRECTIONS && check_constraints(&corrected, &objection) && objection.demand == AT_LEAST;
+         i++) {
         const struct parameter *parameter = api_parameter(&subject->signature, objection.argument);
 
         if (parameter)
-            mended.values[parameter - subject->signature.parameters] = objection.bound;
+            corrected.values[parameter - subject->signature.parameters] = objection.bound;
     }
-    check_operands(&mended, operands);
+    check_operands(&corrected, operands);
 }
 
 static struct buffer scalar_buffer(int pointer_mode)

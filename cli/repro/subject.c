@@ -1,13 +1,14 @@
 #include "repro/subject.h"
 
 #include "base/text.h"
-#include "causes/diagnose.h"
 #include "cuda/libraries.h"
+#include "render/render.h"
 
 #include <string.h>
 
 enum {
-    LAST_MODE = 32
+    LAST_MODE = 32,
+    LAST_DEFAULT_STREAM = 2 /* after 0 come the legacy stream and the thread's own */
 };
 
 static const char *const parameter_types[] = {
@@ -23,25 +24,25 @@ static const char in_arguments[] = "invalid-argument,size-limit,misaligned-opera
                                    "gpu-too-new,gpu-too-old,unknown";
 static const char in_pointers[] = "host-pointer,wrong-device,operand-overrun,use-after-free,invalid-handle";
 
-static bool has_cause(const cJSON *record, const char *ids)
+static bool has_cause(const struct failure_record *failure, const char *ids)
 {
-    JSON_EACH (cause, json_get(record, "causes")) {
-        if (text_matches(json_get_text(cause, "id"), ids))
+    EACH (cause, failure->causes) {
+        if (text_matches(cause->id, ids))
             return true;
     }
     return false;
 }
 
-static const char *object_to_cause(const cJSON *record, const char *function)
+static const char *object_to_cause(const struct failure_record *failure, const char *function)
 {
-    const char *id = json_get_text(best_cause(record), "id");
-    const char *handle = json_get_text(json_get(json_get(record, "facts"), "handle"), "value");
+    const char *id = best_diagnosis(failure)->id;
+    const struct handle_info *handle = &failure->facts.handle;
 
-    if (text_matches(id, in_arguments) || (text_equal(id, "invalid-handle") && text_equal(handle, "0x0")))
+    if (text_matches(id, in_arguments) || (text_equal(id, "invalid-handle") && handle->present && !handle->value))
         return NULL;
     if (text_equal(id, "bad-matrix"))
         return "the cause (bad-matrix) lies in the matrix's numbers, which a log does not hold";
-    if (text_matches(id, in_pointers) && !has_cause(record, "earlier-*"))
+    if (text_matches(id, in_pointers) && !has_cause(failure, "earlier-*"))
         return text_format("the cause (%s) lies in where the pointers or handles of %s came from, and a new program "
                            "would make sound ones",
                            id, function);
@@ -73,10 +74,10 @@ static const char *mode_named(enum enum_id enumeration, const char *text)
     return NULL;
 }
 
-static void note_mode(struct subject *subject, const cJSON *call)
+static void note_mode(struct subject *subject, const struct call_record *call)
 {
     bool per_thread;
-    struct mode mode = {.setter = api_find(json_get_text(call, "function"), &per_thread)};
+    struct mode mode = {.setter = api_find(call->function, &per_thread)};
     struct signature signature;
     int place = 0;
 
@@ -85,7 +86,7 @@ static void note_mode(struct subject *subject, const cJSON *call)
         return;
     api_signature(mode.setter, &signature);
     mode.value = mode_named(signature.parameters[1].type->enumeration,
-                            json_get_text(json_get(call, "args"), signature.parameters[1].name));
+                            call_value_text(argument_named(&call->arguments, signature.parameters[1].name)));
     while (place < subject->mode_count && subject->modes[place].setter != mode.setter)
         place++;
     if (!mode.value || place == MOST_MODES)
@@ -95,56 +96,54 @@ static void note_mode(struct subject *subject, const cJSON *call)
 }
 
 /* The history is oldest first, so the last setting stays. */
-static void read_handle(struct subject *subject, const cJSON *facts)
+static void read_handle(struct subject *subject, const struct snapshot *facts)
 {
-    const cJSON *handle = json_get(facts, "handle");
-    const char *stream = json_get_text(handle, "stream");
+    subject->has_stream = facts->handle.stream > LAST_DEFAULT_STREAM;
+    EACH (entry, facts->history) {
+        const struct call_record *call = &entry->call;
+        struct call_value handle = argument_named(&call->arguments, "handle");
 
-    subject->has_stream = *stream && !text_matches(stream, "0x0,0x1,0x2");
-    JSON_EACH (call, json_get(facts, "history")) {
-        if (json_get_integer(call, "status") == 0 && json_get_integer(call, "depth") == 0 &&
-            text_equal(json_get_text(json_get(call, "args"), "handle"), json_get_text(handle, "value")))
+        if (call->status.value == 0 && call->depth == 0 && handle.kind == VALUE_ADDRESS &&
+            handle.bits == facts->handle.value)
             note_mode(subject, call);
     }
 }
 
-static const char *version_in(const cJSON *object)
+static const char *if_numeric(const char *version)
 {
-    const char *version = json_get_text(object, "version");
-
     return version[strspn(version, "0123456789.")] ? "" : version;
 }
 
-static void read_machine(struct subject *subject, const cJSON *facts)
+static void read_machine(struct subject *subject, const struct snapshot *facts)
 {
-    subject->driver = version_in(json_get(facts, "driver"));
+    subject->driver = if_numeric(facts->driver.version);
     subject->version = "";
-    JSON_EACH (library, json_get(facts, "libraries")) {
-        if (is_library(json_get_text(library, "path"), api_library(subject->request.function)) &&
-            text_equal(base_name(json_get_text(library, "path")), json_get_text(json_get(facts, "call"), "callee")))
-            subject->version = version_in(library);
+    EACH (library, facts->libraries) {
+        if (is_library(library->path, api_library(subject->request.function)) &&
+            text_equal(base_name(library->path), facts->call.callee))
+            subject->version = if_numeric(library->version);
     }
-    JSON_EACH (gpu, json_get(facts, "gpus")) {
-        if (json_get_integer(gpu, "ordinal") == json_get_integer(facts, "device"))
-            subject->request.architecture = (int)json_get_integer(gpu, "architecture");
+    EACH (gpu, facts->gpus) {
+        if (gpu->ordinal == facts->device)
+            subject->request.architecture = (int)gpu->architecture;
     }
 }
 
-const char *read_subject(struct subject *subject, const cJSON *record)
+const char *read_subject(struct subject *subject, const struct failure_record *failure)
 {
-    const cJSON *facts = json_get(record, "facts");
-    const cJSON *call = json_get(facts, "call");
-    const char *function = json_get_text(call, "function");
-    const char *objection = object_to_cause(record, function);
+    const struct snapshot *facts = &failure->facts;
+    const struct call_record *call = &facts->call;
+    const char *function = call->function;
+    const char *objection = object_to_cause(failure, function);
 
-    *subject = (struct subject){.status = (int)json_get_integer(call, "status")};
+    *subject = (struct subject){.status = (int)call->status.value};
     if (objection)
         return objection;
-    if (!text_matches(json_get_text(call, "library"), "cublas,cublaslt,cusolver"))
+    if (!text_matches(call->library, "cublas,cublaslt,cusolver"))
         return text_format("%s is no call of cuBLAS, cuBLASLt or cuSOLVER", *function ? function : "the failure");
     if (subject->status <= 0)
         return text_format("%s returned no failing status to compare with", function);
-    if (!request_from_call(&subject->request, call_record_of_json(call)))
+    if (!request_from_call(&subject->request, call))
         return text_format("cudiag does not know the operands of %s well enough to make them", function);
 
     const char *types = parameter_types[subject->request.function];

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "checker/check.h"
-#include "model/json.h"
+#include "model/model.h"
 
 enum {
     MOST_MODES = 4
@@ -27,5 +27,5 @@ struct subject {
     const char *driver;
 };
 
-/* From a `failure` record. Returns NULL, or why no program can be written. Needs the arena. */
-const char *read_subject(struct subject *subject, const cJSON *record);
+/* Returns NULL, or why no program can be written. Needs the arena. */
+const char *read_subject(struct subject *subject, const struct failure_record *failure);

@@ -1,5 +1,4 @@
 #include "base/arena.h"
-#include "base/text.h"
 #include "heap.h"
 #include "logs/reader.h"
 #include "repro/program.h"
@@ -26,26 +25,29 @@ static void consider(const struct log_record *record, void *context)
 {
     struct failure *failure = context;
 
-    if (failure->is_error || !text_equal(record->type, "failure"))
+    if (failure->is_error || record->type != RECORD_FAILURE)
         return;
     arena_open();
 
-    const cJSON *json = parse_record(record);
-    failure->is_error = text_equal(json_get_text(json, "severity"), "error");
-    if (json && (failure->is_error || !failure->text)) {
+    struct any_record parsed;
+    bool is_valid = parse_record(record, &parsed) && parsed.type == RECORD_FAILURE;
+    failure->is_error = is_valid && parsed.failure.severity == SEVERITY_ERROR;
+    if (is_valid && (failure->is_error || !failure->text)) {
         free(failure->text);
         failure->text = heap_copy(record->text, record->length);
     }
     arena_close();
 }
 
-static bool write_program(const char *failure)
+static bool write_program(const char *line)
 {
+    struct failure_record failure;
     struct subject subject;
 
     arena_open();
+    failure_record_from_text(&failure, line);
 
-    const char *objection = read_subject(&subject, cJSON_Parse(failure));
+    const char *objection = read_subject(&subject, &failure);
     if (objection)
         complain("%s", objection);
     else
@@ -56,13 +58,13 @@ static bool write_program(const char *failure)
     return !objection;
 }
 
-static int repro(int count, char **words)
+static int repro(int count, char **arguments)
 {
-    take_no_options(count, words);
+    take_no_options(count, arguments);
     if (optind != count - 1)
         usage_error("it takes one log");
 
-    struct log_file file = {.path = words[optind]};
+    struct log_file file = {.path = arguments[optind]};
     struct failure failure = {0};
     read_log(&file, consider, &failure);
     free(file.warnings);

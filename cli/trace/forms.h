@@ -1,12 +1,12 @@
 /* The forms in which a trace can be printed. Each takes the same memory for a trace of any length. */
 #pragma once
 
-#include "model/json.h"
+#include "model/model.h"
 
 struct event {
-    const char *type;
-    const cJSON *record;
+    const struct any_record *record;
     size_t process; /* counted from 0 */
+    int64_t thread; /* or UNKNOWN */
     int64_t time;   /* in microseconds since 1970 */
     int64_t duration;
 };

@@ -3,7 +3,7 @@
 #include "heap.h"
 #include "render/render.h"
 #include "trace/forms.h"
-#include "trace/wording.h"
+#include "trace/phrases.h"
 #include "verbs.h"
 
 #include <inttypes.h>
@@ -81,10 +81,8 @@ static void release_all(void)
 /* NULL if none of its lines is waiting. */
 static struct thread *waiting_thread(const struct event *event)
 {
-    int64_t id = json_get_integer(event->record, "thread");
-
     for (struct thread *thread = page.threads; thread < page.threads + page.thread_count; thread++) {
-        if (thread->process == event->process && thread->id == id)
+        if (thread->process == event->process && thread->id == event->thread)
             return thread;
     }
     return NULL;
@@ -99,33 +97,33 @@ static struct thread *thread_of(const struct event *event)
     if (page.thread_count == MOST_WAITING_THREADS)
         release_all();
     thread = &page.threads[page.thread_count++];
-    *thread = (struct thread){.process = event->process, .id = json_get_integer(event->record, "thread")};
+    *thread = (struct thread){.process = event->process, .id = event->thread};
     return thread;
 }
 
 static const char *call_as_text(const struct event *event)
 {
-    const cJSON *call = event->record;
+    const struct call_record *call = &event->record->call;
     const char *text = "";
 
-    JSON_EACH (argument, json_get(call, "args")) {
-        if (argument->string && strlen(text) < LONGEST_LIST)
+    EACH (argument, call->arguments) {
+        if (strlen(text) < LONGEST_LIST)
             text = text_join(text, ", ", render_argument(argument));
     }
-    text = text_format("%s(%s)", json_get_text(call, "function"), text);
-    if (*how_it_ended(call) && json_get_integer(call, "status") != 0)
+    text = text_format("%s(%s)", call->function, text);
+    if (call->status.value != 0 && *how_it_ended(call))
         text = text_format("%s = %s", text, how_it_ended(call));
-    if (json_get(call, "created"))
-        text = text_format("%s -> %s", text, json_get_text(call, "created"));
-    if (json_get(call, "kernel"))
-        text = text_format("%s [%s]", text, json_get_text(call, "kernel"));
+    if (call->created)
+        text = text_format("%s -> 0x%" PRIx64, text, call->created);
+    if (*call->kernel)
+        text = text_format("%s [%s]", text, call->kernel);
     return text_printable(text_format("%s <%s>", text, duration_as_text(event->duration)));
 }
 
 /* A framework registers tens of thousands of kernels as it loads. One that made calls of its own is worth a line. */
 static bool is_mere_registration(const struct event *event)
 {
-    if (!text_matches(json_get_text(event->record, "function"), "__cudaRegister*,__cudaUnregister*"))
+    if (!text_matches(event->record->call.function, "__cudaRegister*,__cudaUnregister*"))
         return false;
 
     const struct thread *thread = waiting_thread(event);
@@ -135,7 +133,7 @@ static bool is_mere_registration(const struct event *event)
 /* A trace of some functions only may lack the call that made the waiting ones, so depth alone does not decide. */
 static void take_call(const struct event *event)
 {
-    int64_t depth = json_get_integer(event->record, "depth");
+    int64_t depth = event->record->call.depth;
     const char *text = call_as_text(event);
     struct line line = {event->time,
                         depth < 0         ? 0
@@ -157,52 +155,48 @@ static void take_call(const struct event *event)
         release_all();
 }
 
-static const char *memory_as_text(const cJSON *record)
+static void print_note(const struct event *event, const char *note)
 {
-    const char *list = "";
-
-    if (json_get(record, "free"))
-        list = text_format("GPU %" PRId64 " has %s free of %s", json_get_integer(record, "device"),
-                           text_bytes(json_get_integer(record, "free")), text_bytes(json_get_integer(record, "total")));
-    JSON_EACH (owner, json_get(record, "owners")) {
-        const char *kind = json_get_text(owner, "kind");
-
-        if (strlen(list) < LONGEST_LIST)
-            list = text_join(list, "; ",
-                             text_format("%s holds %s%s%s", base_name(json_get_text(owner, "path")),
-                                         text_bytes(json_get_integer(owner, "bytes")), *kind ? " " : "", kind));
-    }
-    return *list ? text_format("memory: %s", list) : NULL;
+    print_line(event->process, event->thread, event->time, 0, text_format("-- %s", text_printable(note)));
 }
 
-/* NULL for a record that has no line. */
-static const char *note_of(const struct event *event)
+static void print_memory(const struct event *event)
 {
-    if (text_equal(event->type, "memory"))
-        return memory_as_text(event->record);
-    if (text_equal(event->type, "mark"))
-        return text_format("mark: %s", json_get_text(event->record, "text"));
-    if (text_equal(event->type, "failure"))
-        return render_headline(event->record, false);
-    if (text_equal(event->type, "trace_limit"))
-        return "the trace stops here, at its limit";
-    return NULL;
+    const struct memory_record *memory = &event->record->memory;
+    const char *list = "";
+
+    if (memory->free != UNKNOWN)
+        list = text_format("GPU %" PRId64 " has %s free of %s", memory->device, text_bytes(memory->free),
+                           text_bytes(memory->total));
+    EACH (owner, memory->owners) {
+        if (strlen(list) < LONGEST_LIST)
+            list = text_join(list, "; ",
+                             text_format("%s holds %s%s%s", base_name(owner->path), text_bytes(owner->bytes),
+                                         owner->kind ? " " : "", allocation_kind_name(owner->kind)));
+    }
+    if (*list)
+        print_note(event, text_format("memory: %s", list));
 }
 
 static void take(const struct event *event)
 {
-    const char *note = note_of(event);
+    const struct any_record *record = event->record;
 
-    if (is_mere_registration(event)) {
+    if (record->type == RECORD_CALL && is_mere_registration(event)) {
         page.registrations++;
-    } else if (text_equal(event->type, "call")) {
+    } else if (record->type == RECORD_CALL) {
         take_call(event);
-    } else if (text_equal(event->type, "process")) {
-        print("-- process %zu: %s\n", event->process + 1, text_printable(process_as_text(event->record)));
+    } else if (record->type == RECORD_PROCESS) {
+        print("-- process %zu: %s\n", event->process + 1, text_printable(process_as_text(&record->process)));
         page.process = event->process;
-    } else if (note) {
-        print_line(event->process, json_get_integer(event->record, "thread"), event->time, 0,
-                   text_format("-- %s", text_printable(note)));
+    } else if (record->type == RECORD_MEMORY) {
+        print_memory(event);
+    } else if (record->type == RECORD_MARK) {
+        print_note(event, text_format("mark: %s", record->mark.text));
+    } else if (record->type == RECORD_FAILURE) {
+        print_note(event, render_headline(&record->failure, false));
+    } else if (record->type == RECORD_TRACE_LIMIT) {
+        print_note(event, "the trace stops here, at its limit");
     }
 }
 

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "render/render.h"
 #include "trace/forms.h"
-#include "trace/wording.h"
+#include "trace/phrases.h"
 #include "verbs.h"
 
 #include <inttypes.h>
@@ -15,88 +15,96 @@ static bool has_begun;
 static struct {
     size_t process;
     int64_t bytes;
-} held = {.bytes = JSON_UNKNOWN};
+} counter = {.bytes = UNKNOWN};
+
+static void write_if_any(struct json_writer *json, const char *name, const char *text)
+{
+    if (*text)
+        json_write_text(json_member(json, name), text);
+}
 
 /* Ranks on two hosts may share a pid, so a process goes by its place in the log. */
-static cJSON *begin(const struct event *event, const char *phase, const char *name, int64_t time)
+static struct json_writer begin(const struct event *event, const char *phase, const char *name, int64_t time)
 {
-    cJSON *json = cJSON_CreateObject();
+    struct json_writer json = {0};
 
-    json_add_text(json, "ph", phase);
-    json_add(json, "name", json_text(name));
-    json_add_integer(json, "pid", (int64_t)event->process + 1);
-    json_add_integer(json, "ts", time);
-    if (json_get(event->record, "thread"))
-        json_add_integer(json, "tid", json_get_integer(event->record, "thread"));
+    json_begin_object(&json);
+    json_write_text(json_member(&json, "ph"), phase);
+    json_write_text(json_member(&json, "name"), name);
+    json_write_unsigned(json_member(&json, "pid"), event->process + 1);
+    json_write_integer(json_member(&json, "ts"), time);
+    if (event->thread != UNKNOWN)
+        json_write_integer(json_member(&json, "tid"), event->thread);
     return json;
 }
 
-static void write_event(cJSON *json)
+static void print_event(struct json_writer *json)
 {
-    print("%s\n%s", has_begun ? "," : OPENING, text_valid(json_finish(json)));
+    json_end_object(json);
+    print("%s\n%s", has_begun ? "," : OPENING, text_printable_json(json_written(json)));
     has_begun = true;
 }
 
-static void write_with(cJSON *json, const char *name, cJSON *value)
+static void print_with(struct json_writer json, const char *name, struct call_value value)
 {
-    json_add(json_add(json, "args", cJSON_CreateObject()), name, value);
-    write_event(json);
+    json_begin_object(json_member(&json, "args"));
+    json_write_call_value(json_member(&json, name), &value);
+    json_end_object(&json);
+    print_event(&json);
 }
 
-static void write_call(const struct event *event)
+static void print_call(const struct event *event)
 {
-    const cJSON *call = event->record;
-    const cJSON *given = json_get(call, "args");
-    cJSON *json = begin(event, "X", json_get_text(call, "function"), event->time);
-    cJSON *arguments =
-        json_add(json, "args", cJSON_IsObject(given) ? cJSON_Duplicate(given, true) : cJSON_CreateObject());
+    const struct call_record *call = &event->record->call;
+    struct json_writer json = begin(event, "X", call->function, event->time);
 
-    json_add_integer(json, "dur", event->duration);
-    json_add_text(json, "cat", json_get_text(call, "library"));
-    json_add_text(arguments, "returned", how_it_ended(call));
-    json_add_text(arguments, "launched", json_get_text(call, "kernel"));
-    write_event(json);
+    json_begin_object(json_member(&json, "args"));
+    EACH (argument, call->arguments)
+        json_write_call_value(json_member(&json, argument->name), &argument->value);
+    write_if_any(&json, "returned", how_it_ended(call));
+    write_if_any(&json, "launched", call->kernel);
+    json_end_object(&json);
+    json_write_integer(json_member(&json, "dur"), event->duration);
+    write_if_any(&json, "cat", call->library);
+    print_event(&json);
 }
 
-static void write_held_memory(const struct event *event)
+static void print_allocated_memory(const struct event *event)
 {
-    int64_t bytes = json_get_integer(event->record, "device_bytes");
+    int64_t bytes = event->record->call.device_bytes;
 
-    if (bytes < 0 || (held.process == event->process && held.bytes == bytes))
+    if (bytes == UNKNOWN || (counter.process == event->process && counter.bytes == bytes))
         return;
-    held.process = event->process;
-    held.bytes = bytes;
-    write_with(begin(event, "C", "device memory", event->time + event->duration), "held", json_integer(bytes));
+    counter.process = event->process;
+    counter.bytes = bytes;
+    print_with(begin(event, "C", "device memory", event->time + event->duration), "held", SIGNED_VALUE(bytes));
 }
 
-static void write_free_memory(const struct event *event)
+static void print_instant(const struct event *event, const char *name)
 {
-    const char *name = text_format("GPU %" PRId64, json_get_integer(event->record, "device"));
+    struct json_writer json = begin(event, "i", name, event->time);
 
-    write_with(begin(event, "C", name, event->time), "free", json_integer(json_get_integer(event->record, "free")));
-}
-
-static void write_instant(const struct event *event, const char *name)
-{
-    cJSON *json = begin(event, "i", name, event->time);
-
-    json_add_text(json, "s", "p");
-    write_event(json);
+    json_write_text(json_member(&json, "s"), "p");
+    print_event(&json);
 }
 
 static void take(const struct event *event)
 {
-    if (text_equal(event->type, "call")) {
-        write_call(event);
-        write_held_memory(event);
-    } else if (text_equal(event->type, "process")) {
-        write_with(begin(event, "M", "process_name", event->time), "name", json_text(process_as_text(event->record)));
-    } else if (text_equal(event->type, "memory") && json_get(event->record, "free")) {
-        write_free_memory(event);
-    } else if (text_equal(event->type, "mark")) {
-        write_instant(event, json_get_text(event->record, "text"));
-    } else if (text_equal(event->type, "failure")) {
-        write_instant(event, render_headline(event->record, false));
+    const struct any_record *record = event->record;
+
+    if (record->type == RECORD_CALL) {
+        print_call(event);
+        print_allocated_memory(event);
+    } else if (record->type == RECORD_PROCESS) {
+        print_with(begin(event, "M", "process_name", event->time), "name",
+                   TEXT_VALUE(process_as_text(&record->process)));
+    } else if (record->type == RECORD_MEMORY && record->memory.free != UNKNOWN) {
+        print_with(begin(event, "C", text_format("GPU %" PRId64, record->memory.device), event->time), "free",
+                   SIGNED_VALUE(record->memory.free));
+    } else if (record->type == RECORD_MARK) {
+        print_instant(event, record->mark.text);
+    } else if (record->type == RECORD_FAILURE) {
+        print_instant(event, render_headline(&record->failure, false));
     }
 }
 
@@ -104,7 +112,7 @@ static void finish(void)
 {
     print("%s\n]}\n", has_begun ? "" : OPENING);
     has_begun = false;
-    held.bytes = JSON_UNKNOWN;
+    counter.bytes = UNKNOWN;
 }
 
 const struct trace_form perfetto_form = {take, finish};

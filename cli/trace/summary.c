@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cuda/api.h"
 #include "trace/forms.h"
-#include "trace/wording.h"
+#include "trace/phrases.h"
 #include "verbs.h"
 
 #include <inttypes.h>
@@ -39,34 +39,33 @@ static struct {
 } totals;
 
 /* A transposed A has m columns, so its other size is k either way. */
-static const char *shape_of_matmul(const cJSON *matmul)
+static const char *shape_of_matmul(const struct matmul_info *matmul)
 {
-    const cJSON *first = json_get(matmul, "Adesc");
-    const cJSON *output = json_get(matmul, "Ddesc");
-    int64_t rows = json_get_integer(output, "rows");
-    int64_t depth = json_get_integer(first, json_get_integer(first, "rows") == rows ? "cols" : "rows");
-    int64_t batch = json_get_integer(output, "batch");
+    const struct matrix_layout_info *first = &matmul->a;
+    const struct matrix_layout_info *output = &matmul->d;
+    int64_t depth = first->rows.value == output->rows.value ? first->columns.value : first->rows.value;
+    int64_t batch = output->batch.value;
 
-    if (!first || !output)
+    if (!first->present || !output->present)
         return "(the trace lacks its layouts)";
-    return text_format("m=%" PRId64 " n=%" PRId64 " k=%" PRId64 "%s Atype=%s", rows, json_get_integer(output, "cols"),
-                       depth, batch > 1 ? text_format(" batchCount=%" PRId64, batch) : "",
-                       json_get_text(first, "type"));
+    return text_format("m=%" PRId64 " n=%" PRId64 " k=%" PRId64 "%s Atype=%s", output->rows.value,
+                       output->columns.value, depth, batch > 1 ? text_format(" batchCount=%" PRId64, batch) : "",
+                       call_value_text(first->type));
 }
 
 /* Empty for a call that is no matrix product. */
-static const char *shape_of(enum function function, const cJSON *call)
+static const char *shape_of(enum function function, const struct call_record *call)
 {
     static const char *const names[] = {"m", "n", "k", "batchCount", "transa", "transb", "Atype"};
     const char *text = "";
 
     if (function == FUNCTION_cublasLtMatmul_0)
-        return shape_of_matmul(json_get(call, "matmul"));
+        return shape_of_matmul(&call->matmul);
     for (size_t i = 0; i < COUNT(names) && text_matches(api_name(function), "cublas?gemm*,cublasGemm*"); i++) {
-        const cJSON *value = json_get(json_get(call, "args"), names[i]);
+        struct call_value value = argument_named(&call->arguments, names[i]);
 
-        if (value)
-            text = text_join(text, " ", text_format("%s=%s", names[i], json_as_text(value)));
+        if (value.kind != VALUE_ABSENT)
+            text = text_join(text, " ", text_format("%s=%s", names[i], call_value_text(value)));
     }
     return text;
 }
@@ -95,26 +94,27 @@ static void add_time(int64_t *total, int64_t time)
 
 static void take(const struct event *event)
 {
-    totals.is_cut |= text_equal(event->type, "trace_limit");
-    if (!text_equal(event->type, "call"))
+    totals.is_cut |= event->record->type == RECORD_TRACE_LIMIT;
+    if (event->record->type != RECORD_CALL)
         return;
 
+    const struct call_record *call = &event->record->call;
     bool per_thread;
-    enum function function = api_find(json_get_text(event->record, "function"), &per_thread);
+    enum function function = api_find(call->function, &per_thread);
     struct tally *tally = &tallies[function];
-    bool is_inner = json_get_integer(event->record, "depth") > 0;
+    bool is_inner = call->depth > 0;
 
     tally->function = function;
     tally->calls++;
     tally->inner += is_inner;
-    tally->failures += json_get_integer(event->record, "status") > 0;
+    tally->failures += call->status.value > 0;
     add_time(&tally->time, event->duration);
     if (is_inner)
         return;
     totals.calls++;
     add_time(&totals.time, event->duration);
 
-    const char *shape = function ? shape_of(function, event->record) : "";
+    const char *shape = function ? shape_of(function, call) : "";
     if (*shape)
         count_shape(function, shape);
 }

@@ -1,5 +1,4 @@
 #include "base/arena.h"
-#include "base/text.h"
 #include "logs/reader.h"
 #include "trace/forms.h"
 #include "verbs.h"
@@ -14,8 +13,9 @@ static const char help[] =
     "  --summary    Counts, failures and host time by function, and the commonest GEMM shapes\n"
     "  --perfetto   The Chrome trace format, for ui.perfetto.dev, with a track for device memory\n";
 
-/* Perfetto counts nanoseconds in 64 bits. */
-#define MOST_SECONDS 4e9
+/* Perfetto counts nanoseconds in 64 bits, and adds a duration to a time. */
+#define LATEST_TIME (4000000000 * SECOND)
+#define MICROSECOND 1000
 
 struct tracing {
     const struct trace_form *form;
@@ -23,35 +23,47 @@ struct tracing {
     bool has_calls;
 };
 
-static int64_t microseconds_in(const cJSON *record, const char *name)
+static int64_t in_microseconds(int64_t time)
 {
-    double seconds = cJSON_GetNumberValue(json_get(record, name));
+    return time > 0 && time < LATEST_TIME ? time / MICROSECOND : 0;
+}
 
-    return seconds > 0 && seconds < MOST_SECONDS ? (int64_t)(seconds * 1e6 + 0.5) : 0;
+static struct event event_of(const struct any_record *record, size_t process)
+{
+    struct event event = {record, process, UNKNOWN, in_microseconds(time_of(record)), 0};
+
+    if (record->type == RECORD_MARK)
+        event.thread = record->mark.thread;
+    if (record->type == RECORD_CALL) {
+        event.thread = record->call.thread;
+        event.duration = in_microseconds(record->call.duration);
+    }
+    return event;
 }
 
 static void visit(const struct log_record *record, void *context)
 {
     struct tracing *tracing = context;
+    struct any_record parsed;
 
     tracing->has_records = true;
-    tracing->has_calls |= text_equal(record->type, "call");
+    tracing->has_calls |= record->type == RECORD_CALL;
     arena_open();
+    if (parse_record(record, &parsed)) {
+        struct event event = event_of(&parsed, record->process);
 
-    const cJSON *json = parse_record(record);
-    if (json)
-        tracing->form->take(&(struct event){record->type, json, record->process, microseconds_in(json, "time"),
-                                            microseconds_in(json, "seconds")});
+        tracing->form->take(&event);
+    }
     arena_close();
 }
 
-static int trace(int count, char **words)
+static int trace(int count, char **arguments)
 {
     static const struct option options[] = {
         {"summary", no_argument, NULL, 's'}, {"perfetto", no_argument, NULL, 'p'}, {0}};
     const struct trace_form *form = &nested_form;
 
-    for (int option; (option = next_option(count, words, options, OPTIONS_ANYWHERE)) != -1;) {
+    for (int option; (option = next_option(count, arguments, options, OPTIONS_ANYWHERE)) != -1;) {
         if (form != &nested_form)
             usage_error("it takes one of --summary and --perfetto");
         form = option == 's' ? &summary_form : &perfetto_form;
@@ -59,7 +71,7 @@ static int trace(int count, char **words)
     if (optind != count - 1)
         usage_error("it takes one log");
 
-    struct log_file file = {.path = words[optind]};
+    struct log_file file = {.path = arguments[optind]};
     struct tracing tracing = {.form = form};
     read_log(&file, visit, &tracing);
     free(file.warnings);

@@ -103,6 +103,7 @@ static bool create(struct log_file *log, const char *record)
     struct log_setup setup;
 
     log->describe(&setup, log->context);
+    setup.process.is_continuation = log->path[0];
 
     bool has_chosen = !text_equal(setup.chosen_folder, setup.starting_folder);
     const char *folders[] = {has_chosen ? setup.chosen_folder : NULL, setup.starting_folder, setup.temporary_folder,

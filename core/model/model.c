@@ -52,6 +52,7 @@ enum record_type record_type_named(const char *name)
 
 /* Each clear_K turns a field of kind K that is all zero into one that is unknown. */
 #define clear_string(field) (*(field) = "")
+#define clear_uncut_string clear_string
 #define clear_identifier clear_string
 #define clear_integer(field) (*(field) = UNKNOWN)
 #define clear_wide_integer clear_integer
@@ -63,6 +64,7 @@ enum record_type record_type_named(const char *name)
 #define clear_flag(field)
 #define clear_any_flag(field)
 #define clear_call_value(field)
+#define clear_logged_record(field)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type */
 #define ENUM(type, unknown)                    \
@@ -115,6 +117,7 @@ static void history_entry_init(struct history_entry *entry)
 }
 
 DEFINE_APPEND(history_entry, struct history_entry, history_entry_init(item))
+DEFINE_APPEND(logged_record, struct logged_record, *item = (struct logged_record){0})
 DEFINE_APPEND(string, const char *, *item = "")
 DEFINE_APPEND(integer, int64_t, *item = UNKNOWN)
 DEFINE_APPEND(call_argument, struct call_argument, *item = ((struct call_argument){.name = ""}))

@@ -94,3 +94,12 @@ const char *record_to_line(const struct any_record *record);
 
 /* False if the line is no JSON object or memory ran out. A type that is new to us reads as RECORD_UNKNOWN. */
 bool record_from_line(struct any_record *record, const char *line);
+
+/* Not present if `line` is NULL or no object. */
+struct logged_record logged_record_from_line(const char *line);
+
+/* Of a failure or a snapshot: its history, and why each fact could not be had. */
+struct logged_record_list logged_history(const struct logged_record *record);
+struct named_string_list logged_missing_facts(const struct logged_record *record);
+
+void json_write_call_value(struct json_writer *writer, const struct call_value *value);

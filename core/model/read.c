@@ -4,9 +4,10 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "model/tree.h"
 
-#include <cJSON.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,7 +48,7 @@ static const char *attach_digits(cJSON *json, const char *text) // NOLINT(misc-n
     return text;
 }
 
-static cJSON *parse(const char *text)
+cJSON *parse_with_digits(const char *text)
 {
     cJSON *json = cJSON_Parse(text);
 
@@ -213,6 +214,12 @@ static void read_call_value(const cJSON *json, struct call_value *field)
         items[field->count++] = scalar_in(item);
 }
 
+static void read_uncut_string(const cJSON *json, const char **field)
+{
+    if (cJSON_IsString(json))
+        *field = copy_text(json->valuestring, SIZE_MAX / 2);
+}
+
 #define read_identifier read_string
 #define read_format read_integer
 
@@ -239,6 +246,7 @@ MAP_ITEM(named_string, string)
 MAP_ITEM(named_integer, integer)
 
 static void read_call_record(const cJSON *json, struct call_record *self);
+static void read_logged_record(const cJSON *json, struct logged_record *self);
 
 static void read_history_entry(const cJSON *json, struct history_entry *entry)
 {
@@ -248,7 +256,11 @@ static void read_history_entry(const cJSON *json, struct history_entry *entry)
 }
 
 #define is_array cJSON_IsArray
+#define is_uncut_array cJSON_IsArray
 #define is_object cJSON_IsObject
+#define longest_array LONGEST_LIST
+#define longest_uncut_array INT_MAX
+#define longest_object LONGEST_LIST
 
 #define BEGIN(type, json_name, description)                       \
     static void read_##type(const cJSON *json, struct type *self) \
@@ -260,13 +272,13 @@ static void read_history_entry(const cJSON *json, struct history_entry *entry)
 #define SEQUENCE(kind, shape, name, json_name, ...)                                      \
     self->name.present = is_##shape(member(json, json_name));                            \
     for (const cJSON *item = self->name.present ? member(json, json_name)->child : NULL; \
-         item && self->name.count < LONGEST_LIST; item = item->next)                     \
+         item && self->name.count < longest_##shape; item = item->next)                  \
         read_##kind(item, APPEND(kind, self->name));
 #define END_STRUCT(type)                                       \
     }                                                          \
     bool type##_from_text(struct type *self, const char *text) \
     {                                                          \
-        cJSON *json = parse(text);                             \
+        cJSON *json = parse_with_digits(text);                 \
                                                                \
         read_##type(json, type##_init(self));                  \
         if (!finish(json))                                     \
@@ -275,19 +287,110 @@ static void read_history_entry(const cJSON *json, struct history_entry *entry)
     }
 #include "model/fields.def"
 
-bool record_from_line(struct any_record *record, const char *line)
+static void read_record(const cJSON *json, enum record_type type, struct any_record *record)
 {
-    cJSON *json = parse(line);
-    const char *type = "";
-
-    read_string(member(json, "type"), &type);
-    record->type = record_type_named(type);
-#define RECORD(constant, name)      \
-    if (record->type == (constant)) \
+    record->type = type;
+#define RECORD(constant, name) \
+    if (type == (constant))    \
         read_##name##_record(json, name##_record_init(&record->name));
 #include "model/records.def"
+}
+
+static enum record_type type_of(const cJSON *json)
+{
+    const char *type = cJSON_GetStringValue(member(json, "type"));
+
+    return type ? record_type_named(type) : RECORD_UNKNOWN;
+}
+
+bool record_from_line(struct any_record *record, const char *line)
+{
+    cJSON *json = parse_with_digits(line);
+
+    read_record(json, type_of(json), record);
     if (finish(json))
         return true;
     record->type = RECORD_UNKNOWN;
     return false;
+}
+
+/* Any JSON, within the limits that fields are read with. A record keeps its type wherever that stands. */
+static void copy_json(struct json_writer *writer, const cJSON *json) // NOLINT(misc-no-recursion): as deep as cJSON
+{
+    bool has_names = cJSON_IsObject(json);
+    const char *text = "";
+    int count = 0;
+
+    if (has_names || cJSON_IsArray(json)) {
+        (has_names ? json_begin_object : json_begin_array)(writer);
+        for (const cJSON *item = json->child; item; item = item->next) {
+            if (count++ < LONGEST_LIST || text_equal(item->string, "type"))
+                copy_json(has_names ? json_member(writer, copy_text(item->string, LONGEST_KEY)) : writer, item);
+        }
+        (has_names ? json_end_object : json_end_array)(writer);
+    } else if (cJSON_IsString(json)) {
+        read_string(json, &text);
+        json_write_text(writer, text);
+    } else if (cJSON_IsBool(json)) {
+        json_write_flag(writer, cJSON_IsTrue(json));
+    } else {
+        struct call_value value = scalar_in(json);
+
+        json_write_call_value(writer, &value);
+    }
+}
+
+static void read_logged_record(const cJSON *json, struct logged_record *self)
+{
+    struct any_record *typed = cJSON_IsObject(json) ? arena_allocate(sizeof *typed) : NULL;
+    enum record_type in_history = member(json, "function") ? RECORD_CALL : RECORD_MARK;
+    struct json_writer writer = {0};
+
+    if (!typed)
+        return;
+    read_record(json, type_of(json) ? type_of(json) : in_history, typed);
+    if (typed->type == RECORD_MARK)
+        read_string(member(json, "mark"), &typed->mark.text);
+    copy_json(&writer, json);
+    *self = (struct logged_record){json_written(&writer), "", typed};
+    read_string(member(json, "logged_as"), &self->logged_as);
+}
+
+struct logged_record logged_record_from_line(const char *line)
+{
+    cJSON *json = line ? parse_with_digits(line) : NULL;
+    struct logged_record record = {0};
+
+    read_logged_record(json, &record);
+    return finish(json) ? record : (struct logged_record){0};
+}
+
+static const cJSON *first_item_of_fact(const cJSON *record, const char *name)
+{
+    return cJSON_GetArrayItem(member(member(record, "facts"), name), 0);
+}
+
+struct logged_record_list logged_history(const struct logged_record *record)
+{
+    cJSON *json = record->typed ? parse_with_digits(record->json) : NULL;
+    struct logged_record_list history = {0};
+
+    for (const cJSON *item = first_item_of_fact(json, "history"); item; item = item->next) {
+        if (cJSON_IsObject(item))
+            read_logged_record(item, APPEND(logged_record, history));
+    }
+    return finish(json) ? history : (struct logged_record_list){0};
+}
+
+struct named_string_list logged_missing_facts(const struct logged_record *record)
+{
+    cJSON *json = record->typed ? parse_with_digits(record->json) : NULL;
+    struct named_string_list reasons = {0};
+
+    for (const cJSON *item = first_item_of_fact(json, "missing"); item; item = item->next) {
+        if (item->string && cJSON_IsString(item))
+            read_named_string(item, APPEND(named_string, reasons));
+    }
+    cJSON_Delete(json);
+    return reasons;
 }

@@ -77,6 +77,14 @@ struct named_integer {
     int64_t value;
 };
 
+/* A record that is passed on as it was logged, with the members that we don't know. It is written as its `json`. */
+struct logged_record {
+    const char *json;               /* within the reader's limits */
+    const char *logged_as;          /* a failure's cause in the log, if today's rules give another */
+    const struct any_record *typed; /* NULL if it is not present. An item of a history is a call or a mark. */
+};
+
+DECLARE_LIST(logged_record, struct logged_record);
 DECLARE_LIST(string, const char *);
 DECLARE_LIST(integer, int64_t);
 DECLARE_LIST(call_argument, struct call_argument);

@@ -23,7 +23,7 @@
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void write_value(struct json_writer *writer, const struct call_value *value) // NOLINT(misc-no-recursion)
+void json_write_call_value(struct json_writer *writer, const struct call_value *value) // NOLINT(misc-no-recursion)
 {
     switch (value->kind) {
     case VALUE_TEXT:
@@ -44,7 +44,7 @@ static void write_value(struct json_writer *writer, const struct call_value *val
     case VALUE_ARRAY:
         json_begin_array(writer);
         EACH (item, *value)
-            write_value(writer, item);
+            json_write_call_value(writer, item);
         json_end_array(writer);
         break;
     default:
@@ -61,13 +61,15 @@ const char *call_value_text(struct call_value value)
     if (value.kind == VALUE_ADDRESS)
         return text_format("0x%" PRIx64, value.bits);
     if (value.kind != VALUE_ABSENT)
-        write_value(&writer, &value);
+        json_write_call_value(&writer, &value);
     return json_written(&writer);
 }
 
 /* Many producers pass on what a lookup gave them, so NULL is taken for an empty text. */
 KIND(string, const char *, *field &&**field, json_write_text, *field ? *field : "")
 KIND(identifier, const char *, has_string(field), string_write, field)
+KIND(uncut_string, const char *, has_string(field), string_write, field)
+KIND(logged_record, struct logged_record, field->typed, json_write_raw, field->typed ? field->json : "null")
 KIND(integer, int64_t, *field != UNKNOWN, json_write_integer, *field)
 KIND(wide_integer, int64_t, *field != UNKNOWN, json_write_integer, *field)
 KIND(format, int64_t, *field != UNKNOWN, json_write_integer, *field)
@@ -77,7 +79,7 @@ KIND(unsigned_integer, uint64_t, *field != 0, json_write_unsigned, *field)
 KIND(address, uint64_t, *field != 0, json_write_address, *field)
 KIND(flag, bool, *field, json_write_flag, *field)
 KIND(any_flag, struct any_flag, field->present, json_write_flag, field->value)
-KIND(call_value, struct call_value, field->kind != VALUE_ABSENT, write_value, field)
+KIND(call_value, struct call_value, field->kind != VALUE_ABSENT, json_write_call_value, field)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type */
 #define ENUM(type, unknown) KIND(type, enum type, *field != (unknown), json_write_text, type##_name(*field))
@@ -86,6 +88,8 @@ KIND(call_value, struct call_value, field->kind != VALUE_ABSENT, write_value, fi
 /* NOLINTEND(bugprone-macro-parentheses) */
 #include "model/enums.def"
 
+#define json_begin_uncut_array json_begin_array
+#define json_end_uncut_array json_end_array
 #define call_argument_write(writer, item) call_value_write(json_member(writer, (item)->name), &(item)->value)
 #define named_string_write(writer, item) string_write(json_member(writer, (item)->name), &(item)->value)
 #define named_integer_write(writer, item) integer_write(json_member(writer, (item)->name), &(item)->value)

@@ -4,9 +4,9 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "logs/tame.h"
+#include "model/json.h"
 #include "render/render.h"
-#include "report/judge.h"
+#include "report/rediagnose.h"
 
 #include <string.h>
 
@@ -22,18 +22,18 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigne
 
 void fuzz(const uint8_t *bytes, size_t size)
 {
-    cJSON *failure = tame(cJSON_ParseWithLength((const char *)bytes, size));
+    struct failure_record failure;
     int lines = 0;
 
-    if (!cJSON_IsObject(failure))
+    if (!failure_record_from_text(&failure, text_slice((const char *)bytes, size)))
         return;
-    judge_again(failure, CUDIAG_VERSION);
-    for (const char *text = render_failure(failure, &(struct style){false, "", "none"}); *text; text++) {
+    rediagnose(&failure, CUDIAG_VERSION);
+    for (const char *text = render_failure(&failure, &(struct style){false, "", "none"}); *text; text++) {
         lines += *text == '\n';
         REQUIRE(*text == '\n' || (unsigned char)*text >= ' ');
     }
     REQUIRE(lines <= MOST_LINES);
-    require_loggable(cJSON_DetachItemFromObject(failure, "causes"));
+    require_loggable(cJSON_Parse(failure_record_to_text(&failure)));
 }
 
 static int list_values(cJSON *parent, cJSON **values, int count) // NOLINT(misc-no-recursion)

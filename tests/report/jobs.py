@@ -35,7 +35,7 @@ def failure(cause, time=0, severity="error", summary=None, evidence=(), **facts)
         "confidence": "certain",
         "summary": summary or f"the summary of {cause}",
         "evidence": [{"label": "evidence", "text": text} for text in evidence],
-        "fix": ["Mend it."],
+        "fix": ["Fix it."],
     }
     usual = {
         "occasion": "call",
@@ -55,7 +55,7 @@ def failure(cause, time=0, severity="error", summary=None, evidence=(), **facts)
     return {**record, "facts": {**usual, **facts}}
 
 
-def held(cause, time=0):
+def deferred(cause, time=0):
     return failure(cause, time, "warning", held_until={"milliseconds": 1500, "exit_status": 1})
 
 
@@ -110,19 +110,19 @@ class Logs:
     def write_all(self, ranks, /, *records, **members):
         return [self.write(rank, *records, **members) for rank in ranks]
 
-    def report(self, *words, **variables):
-        return run([COMMAND, "report", *words], self.folder, shim=None, TZ="UTC", **variables)
+    def report(self, *arguments, **variables):
+        return run([COMMAND, "report", *arguments], self.folder, shim=None, TZ="UTC", **variables)
 
-    def text(self, *words, **variables):
-        outcome = self.report(*words, **variables)
+    def text(self, *arguments, **variables):
+        outcome = self.report(*arguments, **variables)
         assert (outcome.status, outcome.stderr) == (0, "")
         return outcome.stdout
 
-    def title(self, *words):
-        return self.text(*words).split("\n")[0].split(", at ")[0].removesuffix(" (may be incomplete)")
+    def title(self, *arguments):
+        return self.text(*arguments).split("\n")[0].split(", at ")[0].removesuffix(" (may be incomplete)")
 
-    def json(self, *words):
-        return json.loads(self.text("--json", "--no-redact", *words))
+    def json(self, *arguments):
+        return json.loads(self.text("--json", "--no-redact", *arguments))
 
 
 def others(*ranks):

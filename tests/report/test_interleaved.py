@@ -66,7 +66,7 @@ def test_each_record_goes_to_its_process(logs, lines, launcher):
     assert report["details"]["failures"][0]["causes"][0]["id"] == "unknown"
 
 
-def test_the_programs_own_words_may_stand_between_the_prefix_and_a_record(logs, lines):
+def test_the_programs_own_text_may_stand_between_the_prefix_and_a_record(logs, lines):
     lines[1][1] = "loading shard 3... " + lines[1][1]
     interleave(logs, lines, PREFIXES["kubectl"])
     assert logs.json("mixed.txt")["first"]["rank"] == 1
@@ -91,7 +91,7 @@ MIXED = "logs are mixed and no prefix tells them apart"
 
 
 @pytest.mark.parametrize("prefix", ["", "node00: ", "08:00:{tick:02} "])
-def test_with_no_prefix_that_tells_them_apart(logs, lines, prefix):
+def test_with_no_prefix_that_sets_them_apart(logs, lines, prefix):
     interleave(logs, lines, prefix)
     assert warning_of(logs) == f"2: two headers in a row: a log is cut short, or {MIXED}"
 

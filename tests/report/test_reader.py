@@ -24,9 +24,9 @@ def texts(logs):
     return texts
 
 
-def report_on(logs, content, *words):
+def report_on(logs, content, *arguments):
     (logs.folder / "pasted.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return logs.report("pasted.txt", *words)
+    return logs.report("pasted.txt", *arguments)
 
 
 def each_line(change):

@@ -1,5 +1,6 @@
 """The forms that leave the machine: what they hold, what they hide, and that a log's text stays text."""
 
+import html
 import json
 import re
 import subprocess
@@ -125,7 +126,7 @@ cudiag: error[unknown]: the summary of unknown (rank 17 on host-2)
   evidence 49 GiB  pid 77 process-1
   evidence host-2 lost host-3 at ip-1<4000> and ip-2, on address-1
   evidence /scratch/user-2/text-1, /global/homes/g/user-3/x, /data/user-3, libcurand (10.4.0.35), a.so+0x1a2b3c
-  fix      Mend it.
+  fix      Fix it.
   log      cudiag-r17-host-2-1.log
 """
     )
@@ -166,7 +167,7 @@ def test_a_host_with_an_ordinary_name_spoils_no_sentence(logs):
         ("/home/ada/a /user/grace/a", "/home/user-N/a /user/user-N/a"),
     ],
 )
-def test_a_file_is_told_from_a_person(logs, path, shown):
+def test_a_file_is_distinguished_from_a_person(logs, path, shown):
     logs.write(0, failure("unknown", evidence=[path]))
     assert f"  evidence {shown or path}\n" in re.sub(r"user-\d", "user-N", logs.text("--markdown"))
 
@@ -227,7 +228,7 @@ def test_a_trace_spells_them_out_too(logs, form):
     assert not set(CONTROLS) & set(output)
 
 
-def test_markdown_fits_github_whatever_the_log_holds(logs):
+def test_markdown_is_within_githubs_limit_whatever_the_log_holds(logs):
     libraries = [{"path": "", "package": "", "version": ""}] * 100
     variables = {f"V{index}": "" for index in range(100)}
     write_everywhere(logs, "\x01" * 3000, libraries=libraries, variables=variables, history=[call()] * 50)
@@ -239,3 +240,28 @@ def test_markdown_fits_github_whatever_the_log_holds(logs):
 def test_one_form_at_a_time(logs):
     outcome = logs.report("--json", "--html")
     assert (outcome.status, outcome.stderr.split("\n")[0]) == (2, "cudiag: choose one of --markdown, --html and --json")
+
+
+@pytest.mark.parametrize("form", ["--markdown", "--html", "--json"])
+def test_every_row_that_the_process_printed_is_in_every_form(logs, simulate, form):
+    rows = simulate("mark=step fill blas").stderr.splitlines()
+    text = logs.text(form, "--no-redact")
+    shown = json.loads(text)["details"]["failures"][0]["text"] if form == "--json" else html.unescape(text)
+
+    assert len(rows) > 5
+    assert [row for row in rows if row not in shown and not row.startswith("  log ")] == []
+
+
+def test_members_that_are_new_to_us_pass_through_exactly_and_redacted(logs):
+    later = {"path": "/home/grace/model.py", "size": 2**63 + 1}
+    logs.write(0, {**failure("memory-own", later=later), "later": [later]}, ranks=1)
+    (shown,) = json.loads(logs.text("--json"))["details"]["failures"]
+
+    assert shown["later"] == [shown["facts"]["later"]] == [{"path": "/home/user-2/model.py", "size": 2**63 + 1}]
+
+
+def test_a_job_of_more_ranks_than_a_log_has_items_is_listed_whole(logs):
+    logs.write_all(range(0, 2400, 2), {"type": "end", "status": 1, "counted": 0}, ranks=2400)
+    report = json.loads(logs.text("--json"))
+
+    assert (len(report["processes"]), report["no_log"]["ranks"]) == (1200, ",".join(map(str, range(1, 2400, 2))))

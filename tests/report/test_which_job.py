@@ -43,7 +43,7 @@ def test_steps_have_ranks_of_their_own(logs):
     assert "  steps    step 0: 1 log, rank 0 on node00: gpu-too-new, 2027-01-15 07:59:00 UTC\n" in text
 
 
-def test_without_a_scheduler_a_launch_is_told_from_the_one_before(logs):
+def test_without_a_scheduler_a_launch_is_distinguished_from_the_one_before(logs):
     local = {"job": None, "step": None, "ranks": 3}
     logs.write(0, failure("earlier-assert", -60), **local)
     logs.write(2, lost_peer(-59), **local)

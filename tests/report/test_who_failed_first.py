@@ -1,10 +1,10 @@
 """Which rank a report blames, and what it says of the others."""
 
 import pytest
-from jobs import GIB, PACKAGES, death, end, failure, gpu, held, lost_peer, others, write_the_night
+from jobs import GIB, PACKAGES, death, deferred, end, failure, gpu, lost_peer, others, write_the_night
 
 
-def test_a_job_of_64_ranks_fits_one_screen(logs):
+def test_a_job_of_64_ranks_takes_one_screen(logs):
     write_the_night(logs)
     assert logs.text() == (
         """\
@@ -14,7 +14,7 @@ job 4242, step 0: rank 17 on node02 failed first, at 2027-01-15 08:00:00 UTC (ma
 cudiag: error[memory-neighbour]: GPU 0 is full (rank 17 on node02)
   call     cublasCreate(handle=0x7ffd5c634888) = CUBLAS_STATUS_ALLOC_FAILED
   evidence 49 GiB  pid 77 bobs_secret_model
-  fix      Mend it.
+  fix      Fix it.
   log      cudiag-r17-1001.log
 
 What is different about rank 17 on node02
@@ -41,12 +41,12 @@ EARLY = -100
     ("culprit", "rest"),
     [
         (failure("earlier-assert"), lost_peer(EARLY)),
-        (failure("earlier-assert"), held("memory-own", EARLY)),
+        (failure("earlier-assert"), deferred("memory-own", EARLY)),
         (failure("earlier-assert"), death("killed", "SIGKILL", EARLY)),
         (failure("unknown"), death("crash", "SIGABRT", EARLY)),
-        (failure("unknown"), held("unknown", EARLY)),
-        (held("memory-own"), failure("unknown", EARLY)),
-        (held("memory-own"), death("killed", None, EARLY)),
+        (failure("unknown"), deferred("unknown", EARLY)),
+        (deferred("memory-own"), failure("unknown", EARLY)),
+        (deferred("memory-own"), death("killed", None, EARLY)),
         (death("crash", "SIGSEGV"), death("crash", "SIGABRT", EARLY)),
         (death("killed", "SIGKILL"), lost_peer(EARLY)),
         (death("killed", "SIGKILL"), death("killed", "SIGTERM", EARLY)),
@@ -71,7 +71,7 @@ def test_between_equal_claims_the_clocks_decide_and_it_says_so(logs):
 
 def test_a_crash_after_losing_a_peer_is_a_consequence(logs):
     logs.write(3, lost_peer(-9), death("crash", "SIGSEGV", -8))
-    logs.write(17, held("memory-own"), end())
+    logs.write(17, deferred("memory-own"), end())
     assert logs.title().endswith("rank 17 on node02 failed first")
 
 
@@ -85,7 +85,7 @@ def test_an_error_hours_before_a_rank_was_stopped_is_only_possibly_the_cause(log
     logs.write(3, failure("graph-capture", -7200), death("killed", "SIGKILL", 5))
     logs.write_all(others(3, 17), death("killed", "SIGKILL", 5))
     assert logs.title().endswith("rank 3 on node00 possibly failed first")
-    logs.write(17, held("memory-own"), end())
+    logs.write(17, deferred("memory-own"), end())
     assert logs.title().endswith("rank 17 on node02 failed first")
 
 
@@ -125,7 +125,7 @@ def test_all_ranks_fail_alike(logs):
     assert logs.title() == "job 4242, step 0: all failed alike, and rank 0 on node00 was the first"
 
 
-def test_a_rank_counts_once_by_its_most_telling_process(logs):
+def test_a_rank_counts_once_by_its_best_claim(logs):
     for rank in range(3):
         logs.write(rank, lost_peer(), ranks=3)
         logs.write(rank, end(0), ranks=3)

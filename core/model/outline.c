@@ -1,4 +1,4 @@
-#include "logs/outline.h"
+#include "model/outline.h"
 
 #include "base/text.h"
 
@@ -61,4 +61,35 @@ struct outline outline_of(const char *text)
         }
     }
     return outline;
+}
+
+const char *find_record_start(const char *text)
+{
+    return strstr(text, "{\"type\"");
+}
+
+bool is_cut_before_type(const char *text)
+{
+    return strlen(text) > strlen("{") && starts_with("{\"type\":\"", text);
+}
+
+static bool contains(const char *text, size_t length, const char *part)
+{
+    return memmem(text, length, part, strlen(part));
+}
+
+bool quotes_failure(const char *text, size_t length)
+{
+    return contains(text, length, "{\\\"type\\\":\\\"failure\\\"");
+}
+
+bool mentions_facts(const char *text, size_t length)
+{
+    return contains(text, length, "\"facts\"");
+}
+
+bool is_our_record(enum record_type type, const char *text, size_t length)
+{
+    return mentions_facts(text, length) || contains(text, length, "\"counted\"") ||
+           (type == RECORD_CALL && contains(text, length, "\"depth\""));
 }
