@@ -210,7 +210,9 @@ def test_quoted_text_cannot_steer_a_terminal():
 
 
 def test_every_cause_in_the_rules_is_listed_and_explained():
-    named = {path.stem.replace("_", "-") for path in (ROOT / "core/causes").glob("*.c") if "_page = " in path.read_text()}
+    named = {
+        path.stem.replace("_", "-") for path in (ROOT / "core/causes").glob("*.c") if "_page = " in path.read_text()
+    }
     listed = dict(line.split(maxsplit=1) for line in answer("--list").splitlines())
 
     assert list(listed) == IDS
@@ -260,15 +262,14 @@ def test_a_slip_gets_a_suggestion(words, advice):
     assert advice in done.stderr
 
 
-def test_the_tables_agree_with_the_manual_and_the_headers():
-    signs = re.findall(r'SIGN\("(.*?)"', table("signs"))
-    assert sorted(signs) == sorted(set(IDS) - {"unknown"})
-    fits = re.findall(r'FIT\("(.*?)",\s+".*?",\s+".*?",(.*?)\)\n', table("fits"), re.DOTALL)
-    lists = " ".join([*(lists for _, lists in fits), *re.findall(r"#define(.*)", table("fits"))])
-    named = re.findall(r"[a-z-]+", lists) + re.findall(r'CLUE\(\w+, "(.*?)"', table("clues"))
-    assert set(named) == set(signs)
+def test_the_tables_agree_with_the_pages_and_the_headers():
+    pages = {cause: (ROOT / f"core/causes/{cause.replace('-', '_')}.c").read_text() for cause in IDS}
+    assert [cause for cause, page in pages.items() if ".how_to_tell" not in page] == ["unknown"]
+    symptoms = dict(re.findall(r'SYMPTOM\((ON_\w+),\s+"(.*?)"', (ROOT / "core/causes/common/symptoms.def").read_text()))
+    usual = "".join(re.findall(r"\.usual = \{(.*?\})", "".join(pages.values()), re.DOTALL))
+    assert set(re.findall(r"\w+", usual)) == set(symptoms)
 
     values = (TABLES / "values.def").read_text()
-    globs = [glob for statuses, _ in fits for glob in statuses.split(",")]
+    globs = [glob for statuses in symptoms.values() for glob in statuses.split(",")]
     globs += re.findall(r"SPELLING\((\w+)", table("spellings"))
     assert [glob for glob in globs if not re.search(", " + glob.replace("*", r"\w*") + ",", values)] == []
