@@ -21,19 +21,16 @@ enum child_word {
 };
 
 /* What the child's output comes to. */
-struct account {
-    cJSON *passed;
-    cJSON *left_out;
-    const cJSON *facts; /* the latest */
+struct progress {
     const char *step;
-    cJSON *told;     /* the shim's failures */
-    int before_step; /* how many of them came before this step */
-    const char *failure;
-    const char *last_words; /* that were not JSON */
+    struct failure_record_list failures; /* the shim's */
+    int before_step;                     /* how many of them came before this step */
+    const char *error;
+    const char *last_line; /* that was not JSON */
     bool finished;
 };
 
-int checkup_as_child(int count, char **words)
+int checkup_as_child(int count, char **argv)
 {
     struct installation installations[MOST_INSTALLATIONS];
     struct loaded loaded = {0};
@@ -43,14 +40,14 @@ int checkup_as_child(int count, char **words)
     if (!cudiag_library())
         step_failed("libcudiag.so could not be preloaded");
 
-    struct python python = {words[CHILD_PYTHON], words[CHILD_FOLDERS]};
+    struct python python = {argv[CHILD_PYTHON], argv[CHILD_FOLDERS]};
     for (int i = find_installations(&python, installations) - 1; i >= 0; i--) {
-        if (text_equal(installations[i].name, words[CHILD_NAME]))
+        if (text_equal(installations[i].name, argv[CHILD_NAME]))
             load_libraries(&python, &installations[i], &loaded);
     }
     wake_cublas(&loaded);
     step_show_facts();
-    if (text_equal(words[CHILD_SCOPE], "gpus"))
+    if (text_equal(argv[CHILD_SCOPE], "gpus"))
         exercise_gpus(&loaded);
     steps_finish();
 }
@@ -72,116 +69,122 @@ static struct child_end run_child(const struct plan *plan, const char *name, boo
                         plan->seconds);
 }
 
-static void take_line(struct account *account, const char *line)
+static void take_step(struct checkup *checkup, struct progress *progress, const struct doctor_step *step)
 {
-    cJSON *record = *line == '{' ? cJSON_Parse(line) : NULL;
-    const char *type = json_get_text(record, "type");
-    const char *text = json_get_text(record, "text");
-
-    if (!record && *line)
-        account->last_words = line;
-    if (json_get(json_get(record, "facts"), "libraries"))
-        account->facts = json_get(record, "facts");
-    if (text_equal(type, "step")) {
-        account->step = text;
-        account->before_step = cJSON_GetArraySize(account->told);
-    } else if (text_equal(type, "failure")) {
-        json_append(account->told, record);
-    } else if (text_matches(type, "passed,left_out")) {
-        json_append(text_equal(type, "passed") ? account->passed : account->left_out, json_text(text));
-    } else if (text_equal(type, "failed")) {
-        account->failure = text;
+    if (text_equal(step->type, "step")) {
+        progress->step = step->text;
+        progress->before_step = progress->failures.count;
+    } else if (text_equal(step->type, "passed")) {
+        *APPEND(string, checkup->passed) = step->text;
+    } else if (text_equal(step->type, "left_out")) {
+        *APPEND(string, checkup->left_out) = step->text;
+    } else if (text_equal(step->type, "failed")) {
+        progress->error = step->text;
     }
-    account->finished |= text_equal(type, "finished");
+    progress->finished |= text_equal(step->type, "finished");
 }
 
-/* The shim also tells of what did no harm, such as cuBLAS's look for the driver as it loads. And it tells a cause once,
- * so a preload or a constructor may have met ours first. */
-static const cJSON *explanation_of(const struct account *account)
+static void take_line(struct checkup *checkup, struct progress *progress, const char *line)
 {
-    bool is_load = starts_with(account->step, "loading");
-    const char *akin = is_load ? "library-mismatch" : text_equal(account->step, STARTING_DRIVER) ? "driver-*" : "";
-    const cJSON *earlier = NULL;
-    int index = 0;
+    struct any_record record;
+    struct doctor_step step;
 
-    JSON_EACH (record, account->told) {
-        const cJSON *facts = json_get(record, "facts");
-        bool has_same_words = text_equal(json_get_text(json_get(facts, "load"), "error"), account->failure);
+    if (*line != '{' || !record_from_line(&record, line)) {
+        progress->last_line = *line ? line : progress->last_line;
+    } else if (record.type == RECORD_FAILURE) {
+        *APPEND(failure_record, progress->failures) = record.failure;
+        checkup->facts = record.failure.facts;
+    } else if (record.type == RECORD_SNAPSHOT) {
+        checkup->facts = record.snapshot.facts;
+    } else if (doctor_step_from_text(&step, line)) {
+        take_step(checkup, progress, &step);
+    }
+}
 
-        if (has_same_words || json_get(facts, "death") || (index++ >= account->before_step && !is_load))
-            return record;
-        if (account->failure && text_matches(cause_of(record), akin))
-            earlier = record;
+/* The shim also prints what did no harm, such as cuBLAS's look for the driver as it loads. And it prints a cause once,
+ * so a preload or a constructor may have met ours first. */
+static const struct failure_record *explanation_of(const struct progress *progress)
+{
+    bool is_load = starts_with(progress->step, "loading");
+    const char *akin = is_load ? "library-mismatch" : text_equal(progress->step, STARTING_DRIVER) ? "driver-*" : "";
+    const struct failure_record *earlier = NULL;
+
+    EACH (failure, progress->failures) {
+        bool is_in_step = failure - progress->failures.items >= progress->before_step;
+
+        if (text_equal(failure->facts.load.error, progress->error) || failure->facts.death.present ||
+            (is_in_step && !is_load))
+            return failure;
+        if (progress->error && text_matches(cause_of(failure), akin))
+            earlier = failure;
     }
     return earlier;
 }
 
-static cJSON *problem_of_child(const struct account *account, const struct child_end *ending,
-                               const struct installation *installation)
+static void add_problem_of_child(struct checkup *checkup, const struct progress *progress,
+                                 const struct child_end *ending)
 {
-    if (account->finished)
-        return NULL;
-    if (explanation_of(account) && !ending->timed_out)
-        return problem_told(explanation_of(account), installation);
-    if (account->failure)
-        return problem_unexplained(text_format("%s failed", account->step), account->failure);
-    return problem_unexplained(text_format("the check %s at this step: %s", ending_for_people(ending), account->step),
-                               account->last_words);
+    const struct failure_record *explanation = explanation_of(progress);
+
+    if (explanation && !ending->timed_out)
+        add_explained_problem(&checkup->problems, &explanation->facts, checkup->installation);
+    else if (progress->error)
+        add_unexplained_problem(&checkup->problems, text_format("%s failed", progress->step), progress->error);
+    else
+        add_unexplained_problem(&checkup->problems,
+                                text_format("the check %s at this step: %s", ending_for_people(ending), progress->step),
+                                progress->last_line);
 }
 
-static void check_against_target(const struct plan *plan, const struct installation *installation,
-                                 const struct account *account, cJSON *problems)
+static void check_against_target(struct checkup *checkup, const struct plan *plan)
 {
     const char *driver = search_as(&plan->python, plan->python.program, "libcuda.so.1");
     struct target target = plan->target;
 
-    if (target.architecture && !json_append(problems, foresee_gpu(account->facts, installation, target.architecture)))
-        json_append(account->passed, json_text(text_format("its release of CUDA suits sm_%d", target.architecture)));
+    if (target.architecture &&
+        !foresee_gpu(&checkup->problems, &checkup->facts, checkup->installation, target.architecture))
+        *APPEND(string, checkup->passed) = text_format("its release of CUDA suits sm_%d", target.architecture);
     if (target.driver && driver && strstr(driver, "/compat"))
-        json_append(account->left_out, json_text(text_format("the driver, since %s would stand in for it", driver)));
-    else if (target.driver && !json_append(problems, foresee_driver(account->facts, installation, target.driver)))
-        json_append(account->passed, json_text(text_format("its release of CUDA suits driver %d", target.driver)));
+        *APPEND(string, checkup->left_out) = text_format("the driver, since %s would stand in for it", driver);
+    else if (target.driver &&
+             !foresee_driver(&checkup->problems, &checkup->facts, checkup->installation, target.driver))
+        *APPEND(string, checkup->passed) = text_format("its release of CUDA suits driver %d", target.driver);
 }
 
-static bool has_cublas(const cJSON *facts)
+static bool has_cublas(const struct snapshot *facts)
 {
-    JSON_EACH (library, json_get(facts, "libraries")) {
-        if (is_library(json_get_text(library, "name"), LIBRARY_CUBLAS))
+    EACH (library, facts->libraries) {
+        if (is_library(library->name, LIBRARY_CUBLAS))
             return true;
     }
     return false;
 }
 
-cJSON *checkup(const struct plan *plan, const struct installation *installation, bool is_alone)
+void run_checkup(struct checkup *checkup, const struct plan *plan, const struct installation *installation,
+                 bool is_alone)
 {
     bool is_elsewhere = plan->target.architecture || plan->target.driver;
     struct child_end ending = run_child(plan, installation->name, !is_elsewhere);
-    struct account account = {cJSON_CreateArray(), cJSON_CreateArray(), .told = cJSON_CreateArray(), .step = "starting",
-                              .last_words = ""};
-    cJSON *problems = cJSON_CreateArray();
+    struct progress progress = {.step = "starting", .last_line = ""};
     const char *rest = ending.output;
 
+    *checkup = (struct checkup){.installation = installation};
+    snapshot_init(&checkup->facts)->present = false;
     for (const char *line; (line = text_split(&rest, '\n'));)
-        take_line(&account, line);
+        take_line(checkup, &progress, line);
 
-    cJSON *problem = problem_of_child(&account, &ending, installation);
-    if (!is_alone && installation->framework->is_one_build && text_equal(cause_of(problem), "library-missing"))
-        json_append(account.left_out, json_text(text_format("%s, which will run on the CPU: %s", installation->name,
-                                                            account.failure ? account.failure : "")));
-    else if (!json_append(problems, problem))
-        json_append(problems, foresee_mixture(account.facts));
-    if (is_elsewhere && account.finished && has_cublas(account.facts))
-        check_against_target(plan, installation, &account, problems);
+    if (progress.finished)
+        foresee_mixture(&checkup->problems, &checkup->facts);
+    else
+        add_problem_of_child(checkup, &progress, &ending);
+    if (!is_alone && installation->framework->is_one_build && checkup->problems.count > 0 &&
+        text_equal(cause_of(checkup->problems.items), "library-missing")) {
+        checkup->problems.count = 0;
+        *APPEND(string, checkup->left_out) =
+            text_format("%s, which will run on the CPU: %s", installation->name, text_or_empty(progress.error));
+    }
+    if (is_elsewhere && progress.finished && has_cublas(&checkup->facts))
+        check_against_target(checkup, plan);
     if (is_elsewhere)
-        json_append(account.left_out, json_text("handles, GEMM and QR, since the check is for another machine"));
-
-    cJSON *result = cJSON_CreateObject();
-    json_add_text(result, "name", installation->name);
-    json_add_text(result, "version", installation->version);
-    json_add(result, "passed", account.passed);
-    json_add(result, "left_out", account.left_out);
-    json_add(result, "problems", problems);
-    for (const char *names = "libraries copies gpus driver", *name; (name = text_split(&names, ' '));)
-        json_add(result, name, cJSON_Duplicate(json_get(account.facts, name), true));
-    return result;
+        *APPEND(string, checkup->left_out) = "handles, GEMM and QR, since the check is for another machine";
 }

@@ -5,6 +5,7 @@
 #include "causes/diagnose.h"
 #include "cuda/libraries.h"
 #include "cuda/releases.h"
+#include "render/render.h"
 
 enum {
     FIRST_RELEASE = 10000,
@@ -12,82 +13,84 @@ enum {
     NEXT_MINOR = 10
 };
 
-const char *cause_of(const cJSON *problem)
+const char *cause_of(const struct failure_record *problem)
 {
-    return json_get_text(best_cause(problem), "id");
+    return best_diagnosis(problem)->id;
 }
 
-static cJSON *make_problem(cJSON *causes, cJSON *facts)
+static struct failure_record *add_problem(struct failure_record_list *problems)
 {
-    cJSON *record = json_record("failure");
+    struct failure_record *problem = APPEND(failure_record, *problems);
 
-    json_add_text(record, "severity", "error");
-    json_add(record, "causes", causes);
-    json_add(record, "facts", facts);
-    return record;
+    problem->severity = SEVERITY_ERROR;
+    return problem;
 }
 
 /* The stack is our own. The rules word their advice by the framework, none of whose code the child loaded. */
-static cJSON *as_in_framework(const cJSON *facts, const struct installation *installation)
+static struct snapshot as_in_framework(const struct snapshot *facts, const struct installation *installation)
 {
-    cJSON *copy = cJSON_Duplicate(facts, true);
+    struct snapshot blank;
+    struct snapshot copy = *facts;
 
-    cJSON_DeleteItemFromObject(copy, "stack");
-    cJSON_DeleteItemFromObject(copy, "held_until");
-    cJSON_DeleteItemFromObject(copy, "frameworks");
-
-    cJSON *frameworks = json_add(copy, "frameworks", cJSON_CreateArray());
+    snapshot_init(&blank);
+    copy.stack = blank.stack;
+    copy.deferred_until = blank.deferred_until;
+    copy.frameworks = blank.frameworks;
     if (installation->framework) {
-        cJSON *framework = json_append(frameworks, cJSON_CreateObject());
+        struct framework_info *framework = APPEND(framework_info, copy.frameworks);
 
-        json_add_text(framework, "name", installation->name);
-        json_add_text(framework, "version", installation->version);
+        framework->name = installation->name;
+        framework->version = installation->version;
     }
     return copy;
 }
 
-cJSON *problem_told(const cJSON *record, const struct installation *installation)
+void add_explained_problem(struct failure_record_list *problems, const struct snapshot *facts,
+                           const struct installation *installation)
 {
-    cJSON *facts = as_in_framework(json_get(record, "facts"), installation);
+    struct failure_record *problem = add_problem(problems);
 
-    return make_problem(diagnose_json(facts), facts);
+    problem->facts = as_in_framework(facts, installation);
+    diagnose(&problem->facts, &problem->causes);
 }
 
-cJSON *problem_unexplained(const char *summary, const char *words)
+void add_unexplained_problem(struct failure_record_list *problems, const char *summary, const char *error_text)
 {
-    struct diagnosis_list found = {0};
-    struct findings out = {.list = &found, .cause = &unknown_cause};
+    struct findings out = {.list = &add_problem(problems)->causes, .cause = &unknown_cause};
 
-    add_evidence(add_diagnosis(&out, CERTAIN, "%s", summary), "says", "%s", words);
-    return make_problem(diagnoses_as_json(&found), NULL);
+    add_evidence(add_diagnosis(&out, CERTAIN, "%s", summary), "says", "%s", error_text);
 }
 
 /* The call is made up, so the record has no facts to show one. */
-static cJSON *apply(rule *chosen, struct snapshot *snapshot, const char *call)
+static bool apply(struct failure_record_list *problems, rule *chosen, struct snapshot snapshot, const char *call)
 {
     struct diagnosis_list found = {0};
 
-    snapshot->call.function = call;
-    snapshot->call.library = library_id(LIBRARY_CUBLAS);
-    try_suspicion(chosen, snapshot, &found);
-    return found.count > 0 ? make_problem(diagnoses_as_json(&found), NULL) : NULL;
+    snapshot.call.function = call;
+    snapshot.call.library = library_id(LIBRARY_CUBLAS);
+    try_suspicion(chosen, &snapshot, &found);
+    if (found.count > 0)
+        add_problem(problems)->causes = found;
+    return found.count > 0;
 }
 
-cJSON *foresee_mixture(const cJSON *facts)
+bool foresee_mixture(struct failure_record_list *problems, const struct snapshot *facts)
 {
-    struct snapshot snapshot = *snapshot_of_json(facts);
-    cJSON *problem = apply(cublas_parts_mismatch, &snapshot, "cublasSgemm");
-    cJSON *cause = best_cause(problem);
-    const char *reason = text_between(json_get_text(cause, "summary"), "failed because ", "\n");
+    if (!apply(problems, cublas_parts_mismatch, *facts, "cublasSgemm"))
+        return false;
+
     /* No call has failed yet. */
+    struct diagnosis *cause = problems->items[problems->count - 1].causes.items;
+    const char *reason = text_between(cause->summary, "failed because ", "\n");
     if (reason)
-        cJSON_ReplaceItemInObject(cause, "summary", json_text(text_format("%s, so valid calls can fail", reason)));
-    return problem;
+        cause->summary = text_format("%s, so valid calls can fail", reason);
+    return true;
 }
 
-cJSON *foresee_gpu(const cJSON *facts, const struct installation *installation, int architecture)
+bool foresee_gpu(struct failure_record_list *problems, const struct snapshot *facts,
+                 const struct installation *installation, int architecture)
 {
-    struct snapshot snapshot = *snapshot_of_json(as_in_framework(facts, installation));
+    struct snapshot snapshot = as_in_framework(facts, installation);
 
     snapshot.occasion = OCCASION_FORESEEN;
     snapshot.gpus = (struct gpu_info_list){0};
@@ -95,9 +98,8 @@ cJSON *foresee_gpu(const cJSON *facts, const struct installation *installation, 
     struct gpu_info *gpu = APPEND(gpu_info, snapshot.gpus);
     gpu->name = text_format("sm_%d", architecture);
     gpu->architecture = architecture;
-
-    cJSON *problem = apply(gpu_newer_than_release, &snapshot, "cublasCreate");
-    return problem ? problem : apply(gpu_older_than_release, &snapshot, "cublasCreate");
+    return apply(problems, gpu_newer_than_release, snapshot, "cublasCreate") ||
+           apply(problems, gpu_older_than_release, snapshot, "cublasCreate");
 }
 
 int release_for_driver(int branch)
@@ -111,19 +113,24 @@ int release_for_driver(int branch)
     return latest;
 }
 
-cJSON *foresee_driver(const cJSON *facts, const struct installation *installation, int branch)
+bool foresee_driver(struct failure_record_list *problems, const struct snapshot *facts,
+                    const struct installation *installation, int branch)
 {
     /* One that is newer than all we know may support a later major version. */
     if (branch > driver_for_release(release_for_driver(INT32_MAX)))
-        return NULL;
+        return false;
 
-    struct snapshot snapshot = *snapshot_of_json(as_in_framework(facts, installation));
+    struct snapshot snapshot = as_in_framework(facts, installation);
     snapshot.driver.version = text_format("%d", branch);
     snapshot.driver.cuda = release_for_driver(branch);
-    /* cuBLAS loads this machine's driver as it starts, if there is one. */
-    for (int i = 0; i < snapshot.libraries.count; i++) {
-        if (is_library(soname_of(&snapshot.libraries.items[i]), LIBRARY_DRIVER))
-            snapshot.libraries.items[i].version = snapshot.libraries.items[i].reported_version = "";
+    snapshot.libraries = (struct library_file_list){0};
+    EACH (library, facts->libraries) {
+        struct library_file *copy = APPEND(library_file, snapshot.libraries);
+
+        *copy = *library;
+        /* cuBLAS loads this machine's driver as it starts, if there is one. */
+        if (is_library(library->name, LIBRARY_DRIVER))
+            copy->version = copy->reported_version = "";
     }
-    return apply(driver_too_old, &snapshot, "cublasCreate");
+    return apply(problems, driver_too_old, snapshot, "cublasCreate");
 }

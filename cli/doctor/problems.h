@@ -1,8 +1,8 @@
-/* Each is a `failure` record, as in a log, or NULL if there is no problem. These need the arena. */
+/* Each problem is a `failure` record, as in a log, that has facts only if something did fail. These need the arena. */
 #pragma once
 
 #include "doctor/frameworks.h"
-#include "model/json.h"
+#include "model/model.h"
 
 /* A compute node. What was not given is 0. */
 struct target {
@@ -11,18 +11,20 @@ struct target {
 };
 
 /* The id of its best cause. */
-const char *cause_of(const cJSON *problem);
+const char *cause_of(const struct failure_record *problem);
 
-/* The shim's record, judged again as if the framework itself had been there. */
-cJSON *problem_told(const cJSON *record, const struct installation *installation);
+/* Adds the shim's failure, diagnosed again as if the framework itself had been there. */
+void add_explained_problem(struct failure_record_list *problems, const struct snapshot *facts,
+                           const struct installation *installation);
 
-/* For what the shim did not explain. */
-cJSON *problem_unexplained(const char *summary, const char *words);
+void add_unexplained_problem(struct failure_record_list *problems, const char *summary, const char *error_text);
 
-/* What the rules would say of these facts if a call had failed. */
-cJSON *foresee_mixture(const cJSON *facts);
-cJSON *foresee_gpu(const cJSON *facts, const struct installation *installation, int architecture);
-cJSON *foresee_driver(const cJSON *facts, const struct installation *installation, int branch);
+/* Each adds what the rules would say of these facts if a call had failed, and returns whether there was anything. */
+bool foresee_mixture(struct failure_record_list *problems, const struct snapshot *facts);
+bool foresee_gpu(struct failure_record_list *problems, const struct snapshot *facts,
+                 const struct installation *installation, int architecture);
+bool foresee_driver(struct failure_record_list *problems, const struct snapshot *facts,
+                    const struct installation *installation, int branch);
 
 /* The latest release of CUDA that a driver's branch supports; 0 if it is older than all that we know. */
 int release_for_driver(int branch);

@@ -1,7 +1,7 @@
 #include "doctor/steps.h"
 
 #include "base/text.h"
-#include "model/json.h"
+#include "model/model.h"
 #include "verbs.h"
 
 #include <cudiag.h>
@@ -10,10 +10,9 @@
 
 static void say(const char *type, const char *text)
 {
-    cJSON *line = json_record(type);
+    struct doctor_step step = {.present = true, .type = type, .text = text};
 
-    json_add_text(line, "text", text);
-    dprintf(STDERR_FILENO, "\n%s\n", json_finish(line));
+    dprintf(STDERR_FILENO, "\n%s\n", doctor_step_to_text(&step));
 }
 
 #define SAY_FORMATTED(type, format)                 \
@@ -39,7 +38,7 @@ void step_left_out(const char *format, ...)
     SAY_FORMATTED("left_out", format);
 }
 
-/* The first may only get rid of a failure that the shim was holding, such as cuBLAS's look for the driver. */
+/* The first may only get rid of a failure that the shim had deferred, such as cuBLAS's look for the driver. */
 void step_show_facts(void)
 {
     cudiag_report();
@@ -55,6 +54,6 @@ void step_failed(const char *format, ...)
 
 void steps_finish(void)
 {
-    say("finished", NULL);
+    say("finished", "");
     _exit(EXIT_FINE);
 }

@@ -1,4 +1,4 @@
-/* What the child tells its parent: lines of JSON on stderr, among the shim's own. */
+/* What the child reports to its parent: lines of JSON on stderr, among the shim's own. */
 #pragma once
 
 #include "base/base.h"
@@ -11,7 +11,7 @@ PRINTF(1) void step_begin(const char *format, ...);
 PRINTF(1) void step_passed(const char *format, ...);
 PRINTF(1) void step_left_out(const char *format, ...);
 
-/* Has the shim tell any failure that it is holding, and the present facts. */
+/* Has the shim print any failure that it has deferred, and the present facts. */
 void step_show_facts(void);
 
 /* Each ends the child. */

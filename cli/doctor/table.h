@@ -1,6 +1,7 @@
+/* The report, for people. */
 #pragma once
 
-#include "model/json.h"
+#include "doctor/checkup.h"
 
-/* Prints the report for a person. Needs the arena. */
-void print_table(const cJSON *report);
+/* `python` is empty if there is none. */
+void print_table(const struct checkups *checkups, const char *python);

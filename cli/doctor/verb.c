@@ -1,6 +1,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "doctor/checkup.h"
+#include "doctor/json_report.h"
 #include "doctor/table.h"
 #include "verbs.h"
 
@@ -103,21 +104,15 @@ static int doctor(int count, char **argv)
     if (!python_ask(choices.python, plan.seconds, &plan.python))
         return EXIT_TROUBLE;
 
-    cJSON *report = json_record("doctor");
-    json_add_text(report, "python", plan.python.program);
-
-    cJSON *frameworks = json_add(report, "frameworks", cJSON_CreateArray());
-    int found = find_installations(&plan.python, installations);
-    for (int i = 0; i < found; i++) {
-        cJSON *result = json_append(frameworks, checkup(&plan, &installations[i], found == 1));
-
-        is_well &= cJSON_GetArraySize(json_get(result, "problems")) == 0;
+    struct checkups checkups = {.count = find_installations(&plan.python, installations)};
+    for (int i = 0; i < checkups.count; i++) {
+        run_checkup(&checkups.items[i], &plan, &installations[i], checkups.count == 1);
+        is_well &= checkups.items[i].problems.count == 0;
     }
-    json_add(report, "ok", cJSON_CreateBool(is_well));
     if (choices.as_json)
-        print("%s\n", json_finish(report));
+        print("%s\n", report_as_json(&checkups, plan.python.program, is_well));
     else
-        print_table(report);
+        print_table(&checkups, plan.python.program);
     return is_well ? EXIT_FINE : EXIT_TROUBLE;
 }
 
