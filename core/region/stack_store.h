@@ -23,12 +23,14 @@ enum {
     RECENT_STACK_SETS = 2048,
     MOST_WATCHED_CODES = 5,
     UNWIND_RULES = 1024,
+    FORWARD_STACKS = 1 << 15,
 };
 
 enum record_kind {
     RECORD_NAME = 1, /* text with its terminator */
     RECORD_PYTHON_STACK,
-    RECORD_NATIVE_STACK, /* return addresses */
+    RECORD_NATIVE_STACK,  /* return addresses */
+    RECORD_FORWARD_STACK, /* the id of the Python stack that made a node of a backward pass */
 };
 
 /* Its contents follow it. */
@@ -72,6 +74,7 @@ struct stack_store {
     _Atomic uint32_t index[STORE_INDEX_SETS][STORE_INDEX_WAYS];
     struct recent_stack recent[RECENT_STACK_SETS][RECENT_STACK_WAYS];
     struct cached_unwind_rule unwind_rules[UNWIND_RULES];
+    _Atomic uint64_t forward[FORWARD_STACKS]; /* of the latest nodes, for track/autograd.c */
 };
 
 /* What a thread remembers from one launch to the next. */

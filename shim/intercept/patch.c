@@ -4,6 +4,7 @@
 #include "cuda/libraries.h"
 #include "intercept/bindings.h"
 #include "intercept/hooks.h"
+#include "track/autograd.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -18,6 +19,7 @@ struct patching {
     struct dynamic dynamic;
     bool deep;
     bool is_driver;
+    bool has_autograd;
     uintptr_t relro_start;
     uintptr_t relro_end;
     bool relro_lifted;
@@ -55,14 +57,18 @@ static void *replacement(const struct patching *patching, const Elf64_Sym *symbo
     enum function function = patching->is_driver ? NO_FUNCTION : api_find(name, &per_thread);
     int hook =
         function == NO_FUNCTION && symbol->st_shndx == SHN_UNDEF ? hook_find(name, patching->is_driver) : NO_HOOK;
+    void *wrapper = patching->has_autograd ? autograd_wrapper(name) : NULL;
 
-    if (function == NO_FUNCTION && hook == NO_HOOK)
+    if (function == NO_FUNCTION && hook == NO_HOOK && !wrapper)
         return NULL;
     /* Hazard: text relocations. */
     if (!object_segment(patching->object, (uintptr_t)slot, PT_LOAD, PF_W) || (uintptr_t)slot % sizeof *slot)
         return NULL;
 
     void *value = *slot;
+    /* Hazard: another library may have interposed its own function, which the wrapper would pass by. */
+    if (wrapper)
+        return object_spans(patching->object, (uintptr_t)value) ? wrapper : NULL;
     if (!value || binding_at(value) || (!is_call && !is_library_code(value)))
         return NULL;
 
@@ -151,6 +157,7 @@ void patch_object(struct object *object, bool deep)
     object_dynamic(object, &patching.dynamic);
     if (!patching.dynamic.symbols || !patching.dynamic.strings)
         return;
+    patching.has_autograd = autograd_is_in(object);
     find_relro(&patching);
     patch_relocations(&patching, patching.dynamic.data);
     patch_relocations(&patching, patching.dynamic.calls);

@@ -166,6 +166,5 @@ OFTEN uint32_t native_stack_note(struct thread *thread)
     } while (can_unwind && count < MOST_NATIVE_FRAMES &&
              unwind(&registers, rule_at(rules, registers.return_address, generation), top));
 
-    const uint32_t id = record_find(key);
-    return id ? id : record_add(RECORD_NATIVE_STACK, key, addresses, count * sizeof addresses[0]);
+    return record_find_or_add(RECORD_NATIVE_STACK, key, addresses, count * sizeof addresses[0]);
 }

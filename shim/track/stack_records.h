@@ -29,3 +29,10 @@ ALWAYS_INLINE uint32_t record_find(uint64_t key)
 
 /* Returns its id, or 0 once the ids have run out, which takes 256 GiB of records. */
 uint32_t record_add(enum record_kind kind, uint64_t key, const void *contents, size_t size);
+
+ALWAYS_INLINE uint32_t record_find_or_add(enum record_kind kind, uint64_t key, const void *contents, size_t size)
+{
+    const uint32_t id = record_find(key);
+
+    return id ? id : record_add(kind, key, contents, size);
+}

@@ -1,8 +1,23 @@
 #include "track/stacks.h"
 
+#include "track/autograd.h"
 #include "track/history.h"
 #include "track/native_stack.h"
 #include "track/python_stack.h"
+#include "track/stack_records.h"
+
+ALWAYS_INLINE uint32_t best_stack(struct thread *thread, const struct call *outermost)
+{
+    const uint32_t own = python_stack_note(outermost->time);
+    const uint32_t forward = autograd_forward_stack;
+
+    if (own)
+        return own;
+    if (forward)
+        return record_find_or_add(RECORD_FORWARD_STACK, hash_pair(RECORD_FORWARD_STACK, forward), &forward,
+                                  sizeof forward);
+    return native_stack_note(thread);
+}
 
 OFTEN uint32_t stack_note(struct thread *thread)
 {
@@ -10,9 +25,7 @@ OFTEN uint32_t stack_note(struct thread *thread)
     struct stack_notes *notes = &thread->stack_notes;
 
     if (notes->call != outermost->sequence) {
-        notes->id = python_stack_note(outermost->time);
-        if (notes->id == NO_STACK)
-            notes->id = native_stack_note(thread);
+        notes->id = best_stack(thread, outermost);
         notes->call = outermost->sequence;
     }
     return notes->id;

@@ -3,7 +3,8 @@
 
 #include "track/region.h"
 
-/* The id of the calling thread's stack: its Python frames, or if it has none a few native ones. NO_STACK if unknown.
+/* The id of the calling thread's stack: its Python frames, or else those of the forward operation whose backward pass
+ * it is running, or else a few native ones. NO_STACK if unknown.
  * The thread must be inside an intercepted call, and is looked at only once for each outermost one. This takes no
  * lock, allocates nothing, and makes no system call for a stack that it has seen. */
 uint32_t stack_note(struct thread *thread);

@@ -1,6 +1,8 @@
 """The stack that is noted at each launch: Python's own on every CPython, or else a few native frames."""
 
 import json
+import os
+import sys
 
 import pytest
 from pythons import EVERY_PYTHON
@@ -65,6 +67,34 @@ def test_memory_stays_flat_over_many_stacks(simulate, interpreter):
     _, figures, _ = run_case(simulate, interpreter, "growth", 100_000, 1)
 
     assert figures["growth"] < MOST_GROWTH_KIBIBYTES
+
+
+def backward_stacks(simulate, folder, version, members_offset):
+    libraries = folder / "torch/lib"
+    flags = ["-shared", "-fPIC", f"-DMEMBERS_OFFSET={members_offset}"]
+    compile_c(libraries / "libtorch_cpu.so", *flags, PROGRAMS / "autograd.c", SIMULATED / "libcuda.so.1", "-pthread")
+    compile_c(libraries / "libtorch_python.so", *flags, "-xc", os.devnull)
+    (folder / "torch/version.py").write_text(f"__version__ = '{version}'\n")
+    _, pythons, outcome = run_case(simulate, sys.executable, "backward_pass", libraries)
+    return stacks_by_kernel(outcome), pythons
+
+
+@pytest.mark.parametrize(("version", "members_offset"), [("2.4.1", 24), ("2.11.0+cu130", 24), ("2.13.0", 16)])
+def test_a_backward_kernel_gets_the_forward_stack(simulate, version, members_offset, tmp_path):
+    ours, pythons = backward_stacks(simulate, tmp_path, version, members_offset)
+    forward = {name: stack["python"] for name, stack in ours.items() if stack.get("is_forward")}
+
+    assert forward == {name: pythons[name] for name in ("first", "second", "other_thread")}
+    assert ours["leaf"]["native"]
+    assert ours["after_the_nodes"]["native"]
+
+
+@pytest.mark.parametrize("version", ["2.3.1", "2.99.0", "3.4.0", "2.11.0a0+git1234", "2.11.0.dev20260101", "none"])
+def test_an_unchecked_release_of_pytorch_gets_native_frames(simulate, version, tmp_path):
+    ours, _ = backward_stacks(simulate, tmp_path, version, 24)
+
+    assert ours["first"]["python"] == []
+    assert ours["first"]["native"]
 
 
 def native_stacks(simulate, folder, *flags):

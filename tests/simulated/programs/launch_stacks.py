@@ -148,6 +148,24 @@ def eviction():
             on_another_thread(distinct_stacks, 20000, "filler")
 
 
+def backward_pass(folder):
+    """No forward operation launches anything, and the first node of each thread has the same sequence number."""
+
+    def forward(name, is_leaf=False):
+        nodes.append(torch.make_node(arguments(name)[0], is_leaf))
+
+    ctypes.CDLL(f"{folder}/libtorch_python.so")
+    torch = ctypes.CDLL(f"{folder}/libtorch_cpu.so")
+    torch.make_node.restype = ctypes.c_void_p
+    nodes = []
+    forward("leaf", is_leaf=True)
+    forward("first")
+    launch("unrelated")
+    on_another_thread(forward, "other_thread")
+    forward("second")
+    torch.backward(ctypes.c_void_p(CONTEXT), (ctypes.c_void_p * (len(nodes) + 1))(*nodes), arguments("after_the_nodes")[0])
+
+
 def resident_kibibytes():
     with open("/proc/self/smaps") as mappings:
         return sum(int(line.split()[1]) for line in mappings if line.startswith("Rss:"))
