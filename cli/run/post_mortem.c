@@ -93,7 +93,10 @@ static void take_snapshot(struct snapshot *snapshot, const struct examination *e
     state.history_count = history_copy(thread, state.history, HISTORY_LENGTH);
     snapshot_add_state(snapshot, reader, &state, false);
     if (call) {
-        snapshot_add_call_details(snapshot, reader, thread, call, true);
+        struct call_details details;
+
+        describe_call_details(call_details_init(&details), reader, thread, call, true);
+        snapshot_add_details(snapshot, &details);
         describe_code_address(APPEND(native_frame, stack_trace_init(&snapshot->stack)->native), reader,
                               call->return_address);
     }
@@ -130,7 +133,9 @@ static void publish(struct examination *examination, const struct failure_record
         text = text_format("cudiag: %s\n%s", render_headline(failure, false), render_line("log", style.log));
     else if (settings.stderr_style != STDERR_OFF && !examination->is_quiet)
         text = settings.stderr_style == STDERR_JSON ? text_format("%s\n", line) : render_failure(failure, &style);
-    write_quietly(STDERR_FILENO, text, strlen(text));
+    /* If we were started with no stderr, that number is now a file of our own, which is marked to close on exec. */
+    if (fcntl(STDERR_FILENO, F_GETFD) == 0)
+        write_quietly(STDERR_FILENO, text, strlen(text));
 }
 
 static void diagnose_failure(struct failure_record *failure, enum severity severity, int64_t time)

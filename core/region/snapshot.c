@@ -105,28 +105,42 @@ static void describe_driver_log(struct string_list *lines, const struct region *
     }
 }
 
-void snapshot_add_call_details(struct snapshot *snapshot, const struct region_reader *reader,
-                               const struct thread *thread, const struct call *call, bool with_operands)
+void describe_call_details(struct call_details *details, const struct region_reader *reader,
+                           const struct thread *thread, const struct call *call, bool with_operands)
 {
     const struct region *region = reader->region;
     const struct failed_launch *launch = failed_launch_in(thread, call);
     uint64_t stream = call_argument(call, "stream,hStream,streamId");
 
     if (launch)
-        describe_geometry(&snapshot->launch, &launch->geometry);
+        describe_geometry(&details->launch, &launch->geometry);
     if (reader_lock(reader)) {
-        describe_handle(&snapshot->handle, region, call);
-        describe_stream(&snapshot->stream, region,
+        describe_handle(&details->handle, region, call);
+        describe_stream(&details->stream, region,
                         stream   ? stream
                         : launch ? launch->geometry.stream
-                                 : snapshot->handle.stream);
+                                 : details->handle.stream);
         if (launch)
-            snapshot->launch.kernel = kernel_name(region, launch->kernel);
+            details->launch.kernel = kernel_name(region, launch->kernel);
         reader_unlock(reader);
     }
-    describe_driver_log(&snapshot->driver_log, region, thread->id, call);
+    describe_driver_log(&details->driver_log, region, thread->id, call);
     if (with_operands)
-        describe_operands(&snapshot->operands, reader, thread, call);
+        describe_operands(&details->operands, reader, thread, call);
+}
+
+void snapshot_add_details(struct snapshot *snapshot, const struct call_details *details)
+{
+    snapshot->handle = details->handle;
+    snapshot->stream = details->stream;
+    snapshot->operands = details->operands;
+    snapshot->launch = details->launch;
+    snapshot->image = details->image;
+    snapshot->error_text = details->error_text;
+    snapshot->driver_log = details->driver_log;
+    snapshot->info = details->info;
+    snapshot->bad_number = details->bad_number;
+    snapshot->resources = details->resources;
 }
 
 void snapshot_add_state(struct snapshot *snapshot, const struct region_reader *reader, const struct thread_state *state,

@@ -34,8 +34,9 @@ void thread_state_take(struct thread_state *state, const struct region_reader *r
 
 /* The facts about the thread's outermost call that its next calls would change: the handle, the stream, the launch that
  * failed, and the driver's log. The operands take a search of the ledger, and are left out unless `with_operands`. */
-void snapshot_add_call_details(struct snapshot *snapshot, const struct region_reader *reader,
-                               const struct thread *thread, const struct call *call, bool with_operands);
+void describe_call_details(struct call_details *details, const struct region_reader *reader,
+                           const struct thread *thread, const struct call *call, bool with_operands);
+void snapshot_add_details(struct snapshot *snapshot, const struct call_details *details);
 
 /* All else that the region knows. `fresh` is as for describe_call. */
 void snapshot_add_state(struct snapshot *snapshot, const struct region_reader *reader, const struct thread_state *state,

@@ -11,6 +11,8 @@
 #include "track/error_text.h"
 #include "track/objects.h"
 
+#include <string.h>
+
 enum {
     ERROR_TEXT_KEPT = 1500
 };
@@ -80,15 +82,16 @@ static void add_image(struct image_info *described, const struct thread *thread,
     describe_image(described, image, holder ? holder->path : "");
 }
 
-void capture_call_details(struct snapshot *snapshot, const struct thread *thread, const struct call *call,
+void capture_call_details(struct call_details *details, const struct thread *thread, const struct call *call,
                           bool thorough)
 {
-    snapshot_add_call_details(snapshot, OWN_REGION, thread, call, thorough);
-    if (call->state == CALL_RETURNED)
-        snapshot->error_text = text_format("%.*s", ERROR_TEXT_KEPT, error_text_about(thread, call));
+    describe_call_details(details, OWN_REGION, thread, call, thorough);
+
+    const char *text = call->state == CALL_RETURNED ? error_text_about(thread, call) : "";
+    details->error_text = text_slice(text, strnlen(text, ERROR_TEXT_KEPT));
     /* After any other status the kernel may be one that is not loaded, or no longer. */
-    if (snapshot->launch.present && failed_with_any(thread, call, status_refuses_launch))
-        add_kernel_limits(&snapshot->launch, thread->failed_launch.kernel, thread->device);
+    if (details->launch.present && failed_with_any(thread, call, status_refuses_launch))
+        add_kernel_limits(&details->launch, thread->failed_launch.kernel, thread->device);
     if (thorough)
-        add_image(&snapshot->image, thread, call);
+        add_image(&details->image, thread, call);
 }

@@ -89,7 +89,7 @@ void incident_preserve(struct incident *incident)
     if (incident->is_preserved)
         return;
 
-    const char *text = incident->details.present ? snapshot_to_text(&incident->details) : "";
+    const char *text = incident->details.present ? call_details_to_text(&incident->details) : "";
     text_copy(incident->preserved_details, sizeof incident->preserved_details,
               strlen(text) < sizeof incident->preserved_details ? text : "");
     incident->is_preserved = true;
@@ -115,7 +115,7 @@ static void take_more(struct incident *incident, bool is_full, const struct thre
     }
     if (incident->has_stacks)
         versions_ask(NULL);
-    snapshot_init(&incident->details);
+    call_details_init(&incident->details);
     if (is_earlier)
         state->inside_count = 0;
     else if (call)

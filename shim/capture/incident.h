@@ -27,7 +27,7 @@ struct incident {
     struct thread_state state;
     struct stacks stacks;
     struct devices devices;
-    struct snapshot details; /* its texts and lists are in the arena; the caller may add to it before it is preserved */
+    struct call_details details; /* its texts and lists are in the arena; the caller may add to it at once */
     char preserved_details[32 * KIB];
 };
 

@@ -37,20 +37,13 @@ static void describe_fork(struct fork_info *fork)
     describe_stacks(&fork->started_at, &driver_started_at);
 }
 
-static void start_from_details(struct snapshot *snapshot, const struct incident *incident)
-{
-    if (incident->is_preserved && incident->preserved_details[0])
-        snapshot_from_text(snapshot, incident->preserved_details);
-    else if (!incident->is_preserved && incident->details.present)
-        *snapshot = incident->details;
-    else
-        snapshot_init(snapshot);
-    snapshot->present = true;
-}
-
 void capture_snapshot(struct snapshot *snapshot, struct incident *incident, const struct ending *ending)
 {
-    start_from_details(snapshot, incident);
+    snapshot_init(snapshot);
+    if (incident->is_preserved)
+        call_details_from_text(&incident->details, incident->preserved_details);
+    if (incident->details.present)
+        snapshot_add_details(snapshot, &incident->details);
     if (!incident->devices.sampled)
         devices_sample(&incident->devices, NULL, !ending || ending->orderly);
     snapshot->occasion = incident->occasion;

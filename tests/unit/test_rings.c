@@ -236,10 +236,10 @@ static void look_at_driver_log(int *whole, int *torn)
     static const struct thread nobody;
     const struct call call = {.function = 1,
                               .meaning = {.operands = {NO_OPERAND, NO_OPERAND, NO_OPERAND}, .handle = NO_OPERAND}};
-    struct snapshot snapshot;
+    struct call_details details;
 
-    snapshot_add_call_details(snapshot_init(&snapshot), OWN_REGION, &nobody, &call, false);
-    EACH (line, snapshot.driver_log)
+    describe_call_details(call_details_init(&details), OWN_REGION, &nobody, &call, false);
+    EACH (line, details.driver_log)
         ++*(strspn(*line, (char[]){**line, '\0'}) == LONGEST_NAME - 1 ? whole : torn);
 }
 
