@@ -61,7 +61,9 @@ static const char *shape_of(enum function function, const struct call_record *ca
 
     if (function == FUNCTION_cublasLtMatmul_0)
         return shape_of_matmul(&call->matmul);
-    for (size_t i = 0; i < COUNT(names) && text_matches(api_name(function), "cublas?gemm*,cublasGemm*"); i++) {
+    if (api_library(function) != LIBRARY_CUBLAS || !text_matches(api_name(function), "cublas?gemm*,cublasGemm*"))
+        return "";
+    for (size_t i = 0; i < COUNT(names); i++) {
         struct call_value value = argument_named(&call->arguments, names[i]);
 
         if (value.kind != VALUE_ABSENT)

@@ -40,7 +40,14 @@ const char *text_slice(const char *start, size_t length)
 
 const char *text_join(const char *list, const char *separator, const char *item)
 {
-    return *list ? text_format("%s%s%s", list, separator, item) : item;
+    if (!*list)
+        return item;
+
+    char *text = arena_allocate(strlen(list) + strlen(separator) + strlen(item) + 1);
+    if (!text)
+        return "";
+    stpcpy(stpcpy(stpcpy(text, list), separator), item);
+    return text;
 }
 
 const char *text_split(const char **rest, char separator)

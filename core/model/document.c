@@ -6,7 +6,6 @@
 #include "model/values.h"
 
 #include <float.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char vocabulary[] =
@@ -15,7 +14,7 @@ static const char vocabulary[] =
 /* cJSON would print a long integer rounded. */
 static void keep_long_integers(cJSON *json) // NOLINT(misc-no-recursion): cJSON limits the depth
 {
-    size_t length = cJSON_IsNumber(json) ? strspn(json->valuestring, "-0123456789") : 0;
+    size_t length = cJSON_IsNumber(json) && json->valuestring ? strspn(json->valuestring, "-0123456789") : 0;
 
     if (length > DBL_DIG && json->valuestring[length] != '.') {
         json->type = cJSON_Raw | cJSON_IsReference;
@@ -104,8 +103,8 @@ static void rewrite_texts(cJSON *parent, text_rewriter *rewrite) // NOLINT(misc-
         }
 
         const cJSON *pid = member(parent, "pid");
-        const char *text = rewrite(item->valuestring, role_of(item, parent),
-                                   cJSON_IsNumber(pid) ? strtoll(pid->valuestring, NULL, 10) : UNKNOWN);
+        const char *text =
+            rewrite(item->valuestring, role_of(item, parent), cJSON_IsNumber(pid) ? pid->valueint : UNKNOWN);
 
         if (text != item->valuestring) {
             cJSON_free(item->valuestring);

@@ -48,11 +48,21 @@ static const char *attach_digits(cJSON *json, const char *text) // NOLINT(misc-n
     return text;
 }
 
+static bool has_long_number(const cJSON *json) // NOLINT(misc-no-recursion): cJSON limits the depth
+{
+    for (; json; json = json->next) {
+        if (json->valuedouble >= LARGEST_INTEGER || json->valuedouble <= -LARGEST_INTEGER ||
+            (json->child && has_long_number(json->child)))
+            return true;
+    }
+    return false;
+}
+
 cJSON *parse_with_digits(const char *text)
 {
     cJSON *json = cJSON_Parse(text);
 
-    if (json)
+    if (has_long_number(json))
         attach_digits(json, text);
     return json;
 }
@@ -66,9 +76,14 @@ static bool finish(cJSON *json)
     return is_whole;
 }
 
+/* Every field of every record is looked up, so the first two bytes save most calls of strcmp. No name is empty. */
 static const cJSON *member(const cJSON *json, const char *name)
 {
-    return cJSON_IsObject(json) ? cJSON_GetObjectItemCaseSensitive(json, name) : NULL;
+    const cJSON *item = json && json->type == cJSON_Object ? json->child : NULL;
+
+    while (item && (item->string[0] != name[0] || item->string[1] != name[1] || strcmp(item->string, name) != 0))
+        item = item->next;
+    return item;
 }
 
 static const char *copy_text(const char *text, size_t longest)
@@ -87,14 +102,20 @@ static void read_string(const cJSON *json, const char **field)
     if (!cJSON_IsString(json))
         return;
 
-    bool is_search_path =
-        json->string && (text_equal(json->string, "LD_LIBRARY_PATH") || text_equal(json->string, "library_path"));
+    bool is_search_path = strlen(json->valuestring) > LONGEST_TEXT &&
+                          (text_equal(json->string, "LD_LIBRARY_PATH") || text_equal(json->string, "library_path"));
 
     *field = copy_text(json->valuestring, is_search_path ? LONGEST_SEARCH_PATH : LONGEST_TEXT);
 }
 
 static struct call_value number_in(const cJSON *json)
 {
+    if (!json->valuestring) {
+        int64_t whole = (int64_t)json->valuedouble;
+
+        return (double)whole == json->valuedouble ? SIGNED_VALUE(whole) : FLOAT_VALUE(json->valuedouble);
+    }
+
     bool is_negative = *json->valuestring == '-';
     int saved_errno = errno;
     char *end;
@@ -162,7 +183,7 @@ static void read_seconds(const cJSON *json, int64_t *field)
 /* Only as the writer spells one, so that any other text comes back unchanged. */
 static bool is_address(const cJSON *json)
 {
-    if (!cJSON_IsString(json) || !starts_with(json->valuestring, "0x"))
+    if (!cJSON_IsString(json) || json->valuestring[0] != '0' || json->valuestring[1] != 'x')
         return false;
 
     const char *digits = json->valuestring + strlen("0x");

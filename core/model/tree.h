@@ -3,5 +3,5 @@
 
 #include <cJSON.h>
 
-/* As cJSON_Parse, but each number's `valuestring` points at its own digits in `text`. */
+/* As cJSON_Parse. If any number has over 15 digits, each one's `valuestring` points at its own digits in `text`. */
 cJSON *parse_with_digits(const char *text);
