@@ -1,7 +1,7 @@
 #include "doctor/table.h"
 
 #include "base/text.h"
-#include "causes/names.h"
+#include "causes/common/names.h"
 #include "doctor/problems.h"
 #include "host/environment.h"
 #include "render/render.h"

@@ -2,8 +2,8 @@
 #include "report/sections.h"
 
 #include "base/text.h"
+#include "causes/common/names.h"
 #include "causes/common/queries.h"
-#include "causes/names.h"
 #include "logs/reader.h"
 #include "render/render.h"
 #include "report/details.h"

@@ -1,7 +1,7 @@
 #include "render/render.h"
 
 #include "base/text.h"
-#include "causes/names.h"
+#include "causes/common/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -40,7 +40,7 @@ static void add_line(struct page *page, int reserved, const char *label, const c
     page->lines++;
 }
 
-const char *(render_argument)(const struct call_argument *argument)
+const char *render_argument(const struct call_argument *argument)
 {
     return text_format("%s=%s", argument->name, call_value_text(argument->value));
 }
@@ -51,7 +51,7 @@ static const char *result_text(const struct call_record *call)
     return call->status.present ? text_format(" = %s", status_for_people(call)) : "";
 }
 
-const char *(render_call)(const struct call_record *call)
+const char *render_call(const struct call_record *call)
 {
     const char *name = function_for_people(call->function);
     const char *arguments = "";
@@ -149,7 +149,7 @@ const struct diagnosis *best_diagnosis(const struct failure_record *failure)
     return failure->causes.count > 0 ? failure->causes.items : &none;
 }
 
-const char *(render_headline)(const struct failure_record *failure, bool colour)
+const char *render_headline(const struct failure_record *failure, bool colour)
 {
     const struct diagnosis *diagnosis = best_diagnosis(failure);
     const char *tag = text_printable(text_format("%s[%s]", severity_name(failure->severity), diagnosis->id));
@@ -159,7 +159,7 @@ const char *(render_headline)(const struct failure_record *failure, bool colour)
     return text_format("%s: %s", tag, text_printable(diagnosis->summary));
 }
 
-const char *(render_failure)(const struct failure_record *failure, const struct style *style)
+const char *render_failure(const struct failure_record *failure, const struct style *style)
 {
     const struct snapshot *snapshot = &failure->facts;
     const struct diagnosis *diagnosis = best_diagnosis(failure);

@@ -1,7 +1,7 @@
 /* A `failure` record as text. Everything here is a pure function of the record, and needs the arena. */
 #pragma once
 
-#include "model/bridge.h"
+#include "model/model.h"
 
 struct style {
     bool colour;
@@ -29,20 +29,3 @@ const char *render_call(const struct call_record *call);
 
 /* "lda=512" */
 const char *render_argument(const struct call_argument *argument);
-
-/* For callers that still have a JSON tree. */
-static inline const struct call_argument *call_argument_of_json(const void *argument)
-{
-    static const struct call_argument none = {.name = ""};
-    const cJSON *json = argument;
-    struct call_argument_list list = {0};
-    struct call_argument *typed = APPEND(call_argument, list);
-
-    *typed = (struct call_argument){json->string ? json->string : "", TEXT_VALUE(json_as_text(json))};
-    return list.items ? list.items : &none;
-}
-
-#define render_failure(failure, ...) render_failure(TYPED(failure_record, failure), __VA_ARGS__)
-#define render_headline(failure, colour) render_headline(TYPED(failure_record, failure), colour)
-#define render_call(call) render_call(TYPED(call_record, call))
-#define render_argument(argument) render_argument(TYPED(call_argument, argument))

@@ -1,6 +1,7 @@
 /* Judges the facts of each failure on standard input with today's rules, and prints the diagnostic. */
 #include "base/arena.h"
 #include "causes/diagnose.h"
+#include "model/json.h"
 #include "render/render.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
-#include "causes/names.h"
+#include "causes/common/names.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/text.h"
-#include "causes/names.h"
+#include "causes/common/names.h"
 
 static void bytes_have_a_decimal_only_where_it_tells(void **state)
 {

@@ -1,7 +1,7 @@
 /* What rules ask of a snapshot. Those that return a text need the arena. */
 #pragma once
 
-#include "causes/names.h"
+#include "causes/common/names.h"
 #include "cuda/statuses.h"
 
 /* As a person would name it; empty if there is no such call. */

@@ -1,7 +1,7 @@
 /* Names and places, as a person would give them. Each is empty if there is nothing to name. */
 #pragma once
 
-#include "model/bridge.h"
+#include "model/model.h"
 
 /* cublasSgemm for cublasSgemm_v2. */
 const char *function_for_people(const char *symbol);
@@ -24,7 +24,3 @@ const char *release_for_people(int64_t release);
 
 /* The status's name, or else its number. */
 const char *status_for_people(const struct call_record *call);
-
-#define place_in_program(stack) place_in_program(TYPED(stack_trace, stack))
-#define native_place(frame) native_place(TYPED(native_frame, frame))
-#define launch_place(frame) launch_place(TYPED(native_frame, frame))

@@ -1,4 +1,4 @@
-#include "causes/names.h"
+#include "causes/common/names.h"
 
 #include "base/arena.h"
 #include "base/demangle.h"
@@ -84,7 +84,7 @@ const char *symbol_for_people(const char *symbol)
     return name ? without_brackets(name) : symbol;
 }
 
-const char *(native_place)(const struct native_frame *frame)
+const char *native_place(const struct native_frame *frame)
 {
     const char *object = base_name(frame->object);
     const char *symbol = symbol_for_people(frame->symbol);
@@ -109,7 +109,7 @@ static bool is_nvidia_code(const struct native_frame *frame)
            text_matches(symbol_for_people(frame->symbol), "cuda?*,__cuda*,__device_stub_*,cublas*,cusolver*,libcu*_*");
 }
 
-const char *(place_in_program)(const struct stack_trace *stack)
+const char *place_in_program(const struct stack_trace *stack)
 {
     EACH (frame, stack->python) {
         if (!text_matches(frame->file, "*-packages/*,*/lib/python3*,*/lib64/python3*,<frozen *"))
@@ -124,7 +124,7 @@ const char *(place_in_program)(const struct stack_trace *stack)
     return stack->native.count > 0 ? native_place(stack->native.items) : "";
 }
 
-const char *(launch_place)(const struct native_frame *frame)
+const char *launch_place(const struct native_frame *frame)
 {
     return *frame->symbol && !is_nvidia_code(frame) ? native_place(frame) : base_name(frame->object);
 }
