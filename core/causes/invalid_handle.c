@@ -84,10 +84,10 @@ void invalid_handle(const struct snapshot *snapshot, struct findings *out)
         add_evidence(diagnosis, "handle", "0x%" PRIx64 ", which no call in this process returned", handle->value);
         add_fix(diagnosis, "Create the %s handle before this call, in this process, and check that call's status.",
                 library);
-    } else if (out->stage == CRASH && *snapshot->stream.destroyed_by) {
-        /* The libraries and the driver follow a stream without asking whether it is one. */
-        blame_destroyer(snapshot, out, true);
     }
+    /* The libraries and the driver follow a stream without asking whether it is one. */
+    if (out->stage == CRASH && !is_explained(out) && *snapshot->stream.destroyed_by)
+        blame_destroyer(snapshot, out, true);
 }
 
 const struct cause invalid_handle_cause = {.id = "invalid-handle"};
