@@ -13,6 +13,7 @@
 #include "region/black_box.h"
 #include "region/calls.h"
 #include "region/copy.h"
+#include "region/fault.h"
 #include "region/lookup.h"
 #include "region/snapshot.h"
 #include "region/threads.h"
@@ -92,6 +93,8 @@ static void take_snapshot(struct snapshot *snapshot, const struct examination *e
     thread_state_take(&state, reader, thread, call);
     state.history_count = history_copy(thread, state.history, HISTORY_LENGTH);
     snapshot_add_state(snapshot, reader, &state, false);
+    if (reader->region->faulted)
+        snapshot_add_fault(snapshot, reader, NULL);
     if (call) {
         struct call_details details;
 

@@ -27,6 +27,11 @@ int64_t clock_now(clockid_t clock)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
+void sleep_briefly(void)
+{
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SECOND / 1000}, NULL);
+}
+
 int thread_id(void)
 {
     return (int)syscall(SYS_gettid);

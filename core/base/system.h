@@ -9,6 +9,9 @@
 int64_t clock_now(clockid_t clock);
 int thread_id(void);
 
+/* For a millisecond. Unlike libc's functions for this, it is no point at which the thread could be cancelled. */
+void sleep_briefly(void);
+
 /* In bytes, as `ulimit -v` counts them; 0 if there is no /proc to say. */
 int64_t address_space_used(void);
 

@@ -39,12 +39,13 @@ enum role {
     ROLE_COPIES,             /* destination, source, bytes */
     ROLE_OVERWRITES,         /* destination, bytes or elements */
     ROLE_LOADS_CODE,         /* *module, image */
+    ROLE_UNLOADS_CODE,       /* */
     ROLE_REGISTERS_CODE,     /* image: returns a module */
     ROLE_REGISTERS_KERNEL,   /* module, host function */
     ROLE_NAMES_KERNEL,       /* *kernel, name, module */
     ROLE_ALIASES_KERNEL,     /* *function, kernel */
-    ROLE_LAUNCHES,           /* kernel, stream */
-    ROLE_LAUNCHES_WITH,      /* kernel, configuration */
+    ROLE_LAUNCHES,           /* kernel, stream, arguments */
+    ROLE_LAUNCHES_WITH,      /* kernel, configuration, arguments */
     ROLE_INSTANTIATES,       /* *executable, graph */
     ROLE_LAUNCHES_GRAPH,     /* graph, stream */
     ROLE_WAITS_FOR_DEVICE,   /* context, or none for the current one */

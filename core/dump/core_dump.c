@@ -43,34 +43,32 @@ enum evidence {
 };
 
 /* The numbers are those of CUDBGException_t. */
-static enum gpu_exception exception_of(uint32_t number)
+static enum fault_kind exception_of(uint32_t number)
 {
     static const uint8_t exceptions[] = {
-        [1] = GPU_EXCEPTION_ILLEGAL_ADDRESS,       [2] = GPU_EXCEPTION_STACK_OVERFLOW,
-        [3] = GPU_EXCEPTION_STACK_OVERFLOW,        [4] = GPU_EXCEPTION_ILLEGAL_INSTRUCTION,
-        [5] = GPU_EXCEPTION_OUT_OF_RANGE_ADDRESS,  [6] = GPU_EXCEPTION_MISALIGNED_ADDRESS,
-        [7] = GPU_EXCEPTION_INVALID_ADDRESS_SPACE, [8] = GPU_EXCEPTION_INVALID_PC,
-        [9] = GPU_EXCEPTION_STACK_OVERFLOW,        [10] = GPU_EXCEPTION_ILLEGAL_ADDRESS,
-        [11] = GPU_EXCEPTION_MISALIGNED_ADDRESS,   [12] = GPU_EXCEPTION_ASSERTION,
-        [14] = GPU_EXCEPTION_ILLEGAL_ADDRESS,      [30] = GPU_EXCEPTION_ILLEGAL_ADDRESS,
+        [1] = FAULT_ILLEGAL_ADDRESS,       [2] = FAULT_STACK_OVERFLOW,       [3] = FAULT_STACK_OVERFLOW,
+        [4] = FAULT_ILLEGAL_INSTRUCTION,   [5] = FAULT_OUT_OF_RANGE_ADDRESS, [6] = FAULT_MISALIGNED_ADDRESS,
+        [7] = FAULT_INVALID_ADDRESS_SPACE, [8] = FAULT_INVALID_PC,           [9] = FAULT_STACK_OVERFLOW,
+        [10] = FAULT_ILLEGAL_ADDRESS,      [11] = FAULT_MISALIGNED_ADDRESS,  [12] = FAULT_ASSERTION,
+        [14] = FAULT_ILLEGAL_ADDRESS,      [30] = FAULT_ILLEGAL_ADDRESS,
     };
 
-    return number < COUNT(exceptions) ? exceptions[number] : GPU_EXCEPTION_UNKNOWN;
+    return number < COUNT(exceptions) ? exceptions[number] : FAULT_UNKNOWN;
 }
 
-static int status_of(enum gpu_exception exception)
+static int status_of(enum fault_kind exception)
 {
     static const int16_t statuses[] = {
-        [GPU_EXCEPTION_UNKNOWN] = CUDA_ERROR_LAUNCH_FAILED,
-        [GPU_EXCEPTION_ILLEGAL_ADDRESS] = CUDA_ERROR_ILLEGAL_ADDRESS,
-        [GPU_EXCEPTION_OUT_OF_RANGE_ADDRESS] = CUDA_ERROR_ILLEGAL_ADDRESS,
-        [GPU_EXCEPTION_MISALIGNED_ADDRESS] = CUDA_ERROR_MISALIGNED_ADDRESS,
-        [GPU_EXCEPTION_INVALID_ADDRESS_SPACE] = CUDA_ERROR_INVALID_ADDRESS_SPACE,
-        [GPU_EXCEPTION_ILLEGAL_INSTRUCTION] = CUDA_ERROR_ILLEGAL_INSTRUCTION,
-        [GPU_EXCEPTION_INVALID_PC] = CUDA_ERROR_INVALID_PC,
-        [GPU_EXCEPTION_STACK_OVERFLOW] = CUDA_ERROR_HARDWARE_STACK_ERROR,
-        [GPU_EXCEPTION_ASSERTION] = CUDA_ERROR_ASSERT,
-        [GPU_EXCEPTION_TRAP] = CUDA_ERROR_LAUNCH_FAILED,
+        [FAULT_UNKNOWN] = CUDA_ERROR_LAUNCH_FAILED,
+        [FAULT_ILLEGAL_ADDRESS] = CUDA_ERROR_ILLEGAL_ADDRESS,
+        [FAULT_OUT_OF_RANGE_ADDRESS] = CUDA_ERROR_ILLEGAL_ADDRESS,
+        [FAULT_MISALIGNED_ADDRESS] = CUDA_ERROR_MISALIGNED_ADDRESS,
+        [FAULT_INVALID_ADDRESS_SPACE] = CUDA_ERROR_INVALID_ADDRESS_SPACE,
+        [FAULT_ILLEGAL_INSTRUCTION] = CUDA_ERROR_ILLEGAL_INSTRUCTION,
+        [FAULT_INVALID_PC] = CUDA_ERROR_INVALID_PC,
+        [FAULT_STACK_OVERFLOW] = CUDA_ERROR_HARDWARE_STACK_ERROR,
+        [FAULT_ASSERTION] = CUDA_ERROR_ASSERT,
+        [FAULT_TRAP] = CUDA_ERROR_LAUNCH_FAILED,
     };
 
     return statuses[exception];
@@ -240,8 +238,8 @@ static void find_pc(const struct fault *fault, struct culprit *culprit)
 
     culprit->pc = fault->error_pc ? fault->error_pc : fault->thread.pc;
     culprit->is_pc_precise = fault->error_pc;
-    if (!fault->error_pc && ((culprit->exception == GPU_EXCEPTION_TRAP && instruction_is_trap(instruction)) ||
-                             (culprit->exception == GPU_EXCEPTION_ASSERTION && instruction_is_call(instruction)))) {
+    if (!fault->error_pc && ((culprit->exception == FAULT_TRAP && instruction_is_trap(instruction)) ||
+                             (culprit->exception == FAULT_ASSERTION && instruction_is_call(instruction)))) {
         culprit->pc = previous;
         culprit->is_pc_precise = true;
     }
@@ -259,7 +257,7 @@ static void find_source(const struct fault *fault, struct culprit *culprit)
         place.table = 0;
     /* Code that is in no module is a wild call's target. An assertion may stop in the driver's own handler. */
     if (!function.name ||
-        (culprit->exception == GPU_EXCEPTION_ASSERTION && function.module.bytes != fault->kernel.module.bytes)) {
+        (culprit->exception == FAULT_ASSERTION && function.module.bytes != fault->kernel.module.bytes)) {
         for (; place.row < MOST_CALLS && (call = find_call(fault, place, &function)); place.row++) {
             if (function.module.bytes == fault->kernel.module.bytes)
                 break;
@@ -317,7 +315,7 @@ static bool find_address(const struct fault *fault, struct culprit *culprit)
     uint64_t first = 0;
 
     if (!code_find_intact_address(code, fault->error_pc, fault->thread.pc, &operand) ||
-        (!culprit->has_thread && (culprit->exception != GPU_EXCEPTION_ILLEGAL_ADDRESS ||
+        (!culprit->has_thread && (culprit->exception != FAULT_ILLEGAL_ADDRESS ||
                                   instruction_is_conditional(instruction_at(code, fault->error_pc)))))
         return false;
     for (uint32_t rest = fault->suspects; rest; rest &= rest - 1) {
@@ -346,7 +344,7 @@ static void find_thread(const struct fault *fault, struct culprit *culprit)
         return;
     culprit->has_warp = true;
     memcpy(culprit->thread, fault->thread.index, sizeof culprit->thread);
-    if (culprit->exception == GPU_EXCEPTION_ASSERTION)
+    if (culprit->exception == FAULT_ASSERTION)
         culprit->has_thread = true;
     else if (is_alone && culprit->is_pc_precise)
         culprit->has_thread =
@@ -363,7 +361,7 @@ bool core_dump_find_culprit(const void *dump, size_t size, struct culprit *culpr
     *culprit = (struct culprit){.status = CUDA_ERROR_LAUNCH_FAILED};
     if (!dump_has_plausible_size(&elf) || (!find_warp(&fault) && !find_processor(&fault)))
         return false;
-    culprit->exception = fault.is_breakpoint ? GPU_EXCEPTION_TRAP : exception_of(fault.exception);
+    culprit->exception = fault.is_breakpoint ? FAULT_TRAP : exception_of(fault.exception);
     culprit->status = status_of(culprit->exception);
     /* A thread that has trapped is just past the instruction, which may be the last of its function. */
     module_find_function(&elf, fault.device, fault.error_pc ? fault.error_pc : fault.thread.pc - fault.is_breakpoint,
@@ -373,12 +371,12 @@ bool core_dump_find_culprit(const void *dump, size_t size, struct culprit *culpr
 
     struct instruction instruction = instruction_at(&fault.function.code, fault.error_pc);
     culprit->access = instruction_access(instruction);
-    if (culprit->exception == GPU_EXCEPTION_OUT_OF_RANGE_ADDRESS && has_overflowed_stack(&fault, instruction))
-        culprit->exception = GPU_EXCEPTION_STACK_OVERFLOW;
+    if (culprit->exception == FAULT_OUT_OF_RANGE_ADDRESS && has_overflowed_stack(&fault, instruction))
+        culprit->exception = FAULT_STACK_OVERFLOW;
     /* With the dump armed, a jump to unmapped memory shows as an illegal instruction there. */
-    if (culprit->exception == GPU_EXCEPTION_ILLEGAL_INSTRUCTION && fault.error_pc && fault.kernel.name &&
+    if (culprit->exception == FAULT_ILLEGAL_INSTRUCTION && fault.error_pc && fault.kernel.name &&
         !fault.function.name) {
-        culprit->exception = GPU_EXCEPTION_INVALID_PC;
+        culprit->exception = FAULT_INVALID_PC;
         culprit->status = CUDA_ERROR_ILLEGAL_ADDRESS;
     }
     if (!fault.kernel.name)

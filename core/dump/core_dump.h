@@ -2,26 +2,7 @@
 #pragma once
 
 #include "dwarf/source.h"
-
-enum gpu_exception {
-    GPU_EXCEPTION_UNKNOWN,
-    GPU_EXCEPTION_ILLEGAL_ADDRESS,
-    GPU_EXCEPTION_OUT_OF_RANGE_ADDRESS, /* in shared or local memory */
-    GPU_EXCEPTION_MISALIGNED_ADDRESS,
-    GPU_EXCEPTION_INVALID_ADDRESS_SPACE,
-    GPU_EXCEPTION_ILLEGAL_INSTRUCTION,
-    GPU_EXCEPTION_INVALID_PC,
-    GPU_EXCEPTION_STACK_OVERFLOW,
-    GPU_EXCEPTION_ASSERTION,
-    GPU_EXCEPTION_TRAP,
-};
-
-enum gpu_access {
-    GPU_ACCESS_UNKNOWN,
-    GPU_ACCESS_READ,
-    GPU_ACCESS_WRITE,
-    GPU_ACCESS_ATOMIC,
-};
+#include "model/model.h"
 
 /* The `size` bytes at `offset` in the grid's `parameter_bytes`, wholly within them. */
 struct kernel_parameter {
@@ -47,7 +28,7 @@ struct dumped_grid {
 struct culprit {
     const char *kernel;
     const char *function; /* where in the kernel it was; NULL if that is not known */
-    enum gpu_exception exception;
+    enum fault_kind exception;
     int status; /* that the driver gives for such a fault */
 
     /* Each is set only if the dump proves it. Where many threads faulted, they describe one of them. */
@@ -64,7 +45,7 @@ struct culprit {
     bool has_line_table;        /* the kernel's module */
     struct source_lines source; /* of `pc`, then of the calls that led there */
 
-    enum gpu_access access;
+    enum access_kind access;
     bool has_address;
     uint64_t address; /* that the thread tried to reach */
 };

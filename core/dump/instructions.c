@@ -62,19 +62,19 @@ static enum opcode opcode_of(struct instruction instruction)
     return instruction.low & 0x1ff;
 }
 
-enum gpu_access instruction_access(struct instruction instruction)
+enum access_kind instruction_access(struct instruction instruction)
 {
     switch (opcode_of(instruction)) {
     case LD:
     case LDG:
     case LDL:
     case LDS:
-        return GPU_ACCESS_READ;
+        return ACCESS_READ;
     case ST:
     case STG:
     case STL:
     case STS:
-        return GPU_ACCESS_WRITE;
+        return ACCESS_WRITE;
     case ATOM:
     case ATOM_CAS:
     case ATOM_FLOAT:
@@ -85,10 +85,10 @@ enum gpu_access instruction_access(struct instruction instruction)
     case ATOMS_CAS:
     case RED:
     case RED_FLOAT:
-        return GPU_ACCESS_ATOMIC;
+        return ACCESS_ATOMIC;
     default:
         /* A copy to shared memory both reads and writes. */
-        return GPU_ACCESS_UNKNOWN;
+        return ACCESS_UNKNOWN;
     }
 }
 
@@ -149,7 +149,7 @@ static bool decode_global_address(struct instruction instruction, struct address
     operand->first_register = (uint8_t)(instruction.low >> BASE_BIT);
     operand->offset = (int32_t)((int64_t)instruction.low >> OFFSET_BIT);
     /* Since sm_100, an atomic has another use for the offset's sign bit. Its descriptor is not recognised either. */
-    if (instruction_access(instruction) == GPU_ACCESS_ATOMIC && operand->offset < 0)
+    if (instruction_access(instruction) == ACCESS_ATOMIC && operand->offset < 0)
         return false;
     if (operand->first_register >= ZERO_REGISTER - 1 || !(instruction.high >> WIDE_ADDRESS_BIT & 1))
         return false;
@@ -162,10 +162,10 @@ static bool may_overwrite(struct instruction instruction, unsigned first_registe
     unsigned result = (uint8_t)(instruction.low >> RESULT_BIT);
     enum opcode opcode = opcode_of(instruction);
 
-    if (instruction_access(instruction) == GPU_ACCESS_WRITE || opcode == RED || opcode == RED_FLOAT)
+    if (instruction_access(instruction) == ACCESS_WRITE || opcode == RED || opcode == RED_FLOAT)
         return false;
     /* The rest of this group includes the tensor cores' instructions, whose results are far wider. */
-    if (opcode >= LD && instruction_access(instruction) == GPU_ACCESS_UNKNOWN)
+    if (opcode >= LD && instruction_access(instruction) == ACCESS_UNKNOWN)
         return true;
     return result != ZERO_REGISTER && result <= first_register + 1 && first_register < result + WIDEST_RESULT;
 }

@@ -29,7 +29,7 @@ struct address_operand {
 
 struct instruction instruction_at(const struct code *code, uint64_t address);
 
-enum gpu_access instruction_access(struct instruction instruction);
+enum access_kind instruction_access(struct instruction instruction);
 bool instruction_is_call(struct instruction instruction);
 bool instruction_is_trap(struct instruction instruction);
 bool instruction_is_conditional(struct instruction instruction);

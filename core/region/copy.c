@@ -23,6 +23,7 @@ static void fetch_rings(struct source *source, struct region *region)
     FETCH_RING(source, region->loads, region->load_count);
     FETCH_RING(source, region->freed, region->freed_count);
     FETCH_RING(source, region->graphs, region->graph_count);
+    FETCH_RING(source, region->captured, region->captured_count);
     FETCH_RING(source, region->driver_messages, region->driver_message_count);
 }
 

@@ -21,8 +21,17 @@ void describe_history(struct history_entry_list *history, const struct region_re
 /* Those that no synchronisation has seen finish, the latest first. */
 void describe_unfinished_kernels(struct unfinished_kernels *kernels, const struct region_reader *reader, int device);
 
+/* All but the count of launches. */
+void describe_launch(struct launched_kernel *described, const struct region_reader *reader,
+                     const struct launch *launch);
+
 /* The library calls that no synchronisation has seen finish, and those among them with an operand out of place. */
 void describe_operations(struct unfinished_operations *operations, const struct region_reader *reader, int device);
+
+/* Where a kernel's pointer led when it was launched. False if that is known to be out of the kernel's reach. */
+struct memory_map;
+bool describe_pointer(struct operand_info *described, struct memory_map *map, uint64_t address,
+                      const struct launch *launch);
 
 /* For a library call that the checker knows, or a copy, fill or free. */
 void describe_operands(struct operand_info_list *list, const struct region_reader *reader, const struct thread *thread,

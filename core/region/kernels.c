@@ -59,20 +59,18 @@ static void describe_graph(struct launched_kernel *described, const struct regio
         *APPEND(string, described->kernels) = kernel_name(region, graph->kernels[i]);
 }
 
-static void describe_suspect(struct launched_kernel *described, const struct region_reader *reader,
-                             const struct suspect *suspect)
+void describe_launch(struct launched_kernel *described, const struct region_reader *reader, const struct launch *launch)
 {
     if (reader_lock(reader)) {
-        if (suspect->latest.is_graph)
-            describe_graph(described, reader->region, suspect->latest.kernel);
+        if (launch->is_graph)
+            describe_graph(described, reader->region, launch->kernel);
         else
-            described->name = kernel_name(reader->region, suspect->latest.kernel);
+            described->name = kernel_name(reader->region, launch->kernel);
         reader_unlock(reader);
     }
-    described->launched_by = api_name(suspect->latest.outermost);
-    described->launches = suspect->launches;
-    describe_code_address(&described->launched_at, reader, suspect->latest.launched_at);
-    describe_noted_stack(&described->stack, reader, suspect->latest.stack);
+    described->launched_by = api_name(launch->outermost);
+    describe_code_address(&described->launched_at, reader, launch->launched_at);
+    describe_noted_stack(&described->stack, reader, launch->stack);
 }
 
 void describe_unfinished_kernels(struct unfinished_kernels *kernels, const struct region_reader *reader, int device)
@@ -86,6 +84,10 @@ void describe_unfinished_kernels(struct unfinished_kernels *kernels, const struc
     kernels->assertion = text_between(reader->region->assertion, "", "\n");
     reader_unlock(reader);
     kernels->more = suspects->more;
-    for (int i = 0; i < suspects->count; i++)
-        describe_suspect(APPEND(launched_kernel, kernels->launched), reader, &suspects->list[i]);
+    for (int i = 0; i < suspects->count; i++) {
+        struct launched_kernel *described = APPEND(launched_kernel, kernels->launched);
+
+        describe_launch(described, reader, &suspects->list[i].latest);
+        described->launches = suspects->list[i].launches;
+    }
 }

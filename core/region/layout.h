@@ -24,7 +24,8 @@ enum {
     BUCKETS_PER_ENTRY = 4, /* in a large ledger each link of a chain is a cache miss */
     RECENT_ENTRIES = 16,
     CALL_RING = 64,
-    LAUNCH_RING = 256,
+    LAUNCH_RING = 2048, /* the driver lets a thread get about half as far ahead of the GPU */
+    CAPTURED_RING = 1 << 16,
     OPERATION_RING = 128,
     OUTCOME_RING = 4,
     VOUCHED_RING = 8,
@@ -85,10 +86,23 @@ struct launch {
     uint64_t stream;
     uint64_t epoch;
     uint64_t launched_at;
+    uint32_t parameter_hash;
+    uint32_t grid_x; /* 0 if the geometry is not known */
+    uint16_t grid_y;
+    uint16_t grid_z;
+    uint16_t block_threads;
     uint16_t outermost; /* the function that the program called there */
     int16_t device;
     bool is_graph;
     uint32_t stack; /* as region/stacks.h reads it */
+};
+
+/* A launch that went into a graph. */
+struct captured_launch {
+    uint64_t stamp;
+    uint64_t capture; /* the driver's id for it, which is never used again */
+    uint64_t graph;
+    struct launch launch;
 };
 
 /* The beginning of CUlaunchConfig, and of the runtime's counterpart. */
@@ -280,6 +294,9 @@ struct freed {
 struct graph {
     uint64_t stamp;
     uint64_t executable;
+    uint64_t capture; /* that it was made from, or 0; its launches lie among those with these numbers */
+    uint64_t captured_first;
+    uint64_t captured_end;
     int count;
     bool more;
     uint64_t kernels[MOST_GRAPH_KERNELS];
@@ -343,6 +360,8 @@ struct region {
     _Atomic uint64_t epoch;
     _Atomic int captures_running;
     _Atomic bool faulted;
+    _Atomic bool is_dumping; /* the GPU has faulted, and the driver has yet to say so */
+    _Atomic bool hashes_parameters;
     _Atomic uint32_t kernel_generation; /* rises when a kernel's handle comes to mean another */
 
     /* The order with which the latest turn at launching began. Threads that take turns write it, so it lies apart. */
@@ -375,6 +394,7 @@ struct region {
     uint32_t account_count;
     uint32_t load_count;
     uint32_t graph_count;
+    _Atomic uint64_t captured_count;
     uint64_t freed_count;
     uint64_t freed_forgotten; /* the count, when their addresses were last open to reuse behind our back */
     _Atomic uint64_t driver_message_count;
@@ -391,6 +411,7 @@ struct region {
     struct load loads[LOAD_RING];
     struct freed freed[FREE_RING];
     struct graph graphs[GRAPH_RING];
+    struct captured_launch captured[CAPTURED_RING];
     struct driver_message driver_messages[DRIVER_LOG_RING];
     struct thread threads[MOST_THREADS];
     struct stack_store stacks;

@@ -155,6 +155,15 @@ static bool locate(struct operand_info *described, struct memory_map *map, const
     return false;
 }
 
+bool describe_pointer(struct operand_info *described, struct memory_map *map, uint64_t address,
+                      const struct launch *launch)
+{
+    operand_info_init(described)->address = address;
+    described->side = OPERAND_SIDE_DEVICE;
+    return locate(described, map, &(struct operand){.address = address, .bytes = 1, .side = SIDE_DEVICE}, launch->epoch,
+                  launch->device);
+}
+
 /* Returns whether all are in place. */
 static bool add_operands(struct operand_info_list *list, struct memory_map *map, const struct operands *operands,
                          const struct call *call, int device)

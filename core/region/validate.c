@@ -142,6 +142,8 @@ static void validate_lists(struct region *region)
         BELOW(region->graphs[i].count, MOST_GRAPH_KERNELS + 1);
         FLAG(region->graphs[i].more);
     }
+    for (size_t i = 0; i < ring_used(region->captured_count, CAPTURED_RING); i++)
+        validate_launch(&region->captured[i].launch);
     for (int i = 0; i < LOAD_RING; i++) {
         ENDED(region->loads[i].name);
         ENDED(region->loads[i].error);

@@ -117,6 +117,15 @@ bool device_reaches_host(int ordinal)
     return ordinal != NO_DEVICE && ordinal < known_count() && known.gpus[ordinal].reaches_host;
 }
 
+bool devices_are_under_mps(void)
+{
+    for (int ordinal = 0; ordinal < known_count(); ordinal++) {
+        if (known.gpus[ordinal].under_mps > 0)
+            return true;
+    }
+    return false;
+}
+
 int device_architecture(int ordinal)
 {
     return ordinal != NO_DEVICE && ordinal < known_count() ? known.gpus[ordinal].architecture : 0;

@@ -22,4 +22,5 @@ int devices_newest_architecture(void);
 bool device_reaches_host(int ordinal);
 
 /* As in 90, or 0. */
+bool devices_are_under_mps(void);
 int device_architecture(int ordinal);

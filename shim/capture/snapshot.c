@@ -3,9 +3,9 @@
 #include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "capture/gpu_dump.h"
 #include "capture/machine.h"
 #include "capture/own_region.h"
-#include "capture/pinpoint.h"
 #include "support/settings.h"
 #include "track/context.h"
 
@@ -61,7 +61,7 @@ void capture_snapshot(struct snapshot *snapshot, struct incident *incident, cons
         snapshot->missing.stack = "failures came faster than stacks are taken";
     }
     if (region->faulted)
-        describe_faulting_kernel(snapshot);
+        describe_fault(snapshot);
 }
 
 void capture_for_post_mortem(void)

@@ -94,7 +94,7 @@ static enum follow_up follow_up_of(const struct binding *binding)
 {
     enum role role = binding->meaning.role;
 
-    if (binding->has_outcome || binding->owes_fault || (binding->has_operands && role_teaches(role)))
+    if (binding->has_outcome || (binding->has_operands && role_teaches(role)))
         return FOLLOW_FULLY;
     if (role_teaches(role))
         return role_launches(role) ? FOLLOW_LAUNCH : FOLLOW_LEDGER;
@@ -125,7 +125,6 @@ static void prepare(struct binding *binding)
     binding->has_operands = operands_are_known(function);
     binding->has_outcome = outcomes_concern(function);
     binding->checked = check_knows(function) && settings()->check;
-    binding->owes_fault = settings()->pinpoint && library == LIBRARY_DRIVER && role_vouches_for_work(meaning.role);
     binding->traced = is_traced(function);
     binding->has_prelude = call_needs_prelude(binding);
     binding->follow_up = follow_up_of(binding);

@@ -38,7 +38,6 @@ struct binding {
     uint8_t follow_up; /* and after one that succeeds */
     bool has_operands;
     bool has_outcome; /* a solver's `info` */
-    bool owes_fault;  /* under CUDIAG_PINPOINT, which the driver may keep quiet about */
     bool checked;     /* before each call */
 };
 

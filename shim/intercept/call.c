@@ -1,7 +1,8 @@
 #include "intercept/call.h"
 
 #include "base/system.h"
-#include "capture/pinpoint.h"
+#include "capture/dump_settings.h"
+#include "capture/gpu_dump.h"
 #include "capture/snapshot.h"
 #include "cuda/statuses.h"
 #include "intercept/bindings.h"
@@ -126,7 +127,7 @@ static void prepare(const struct binding *binding, struct thread *thread, struct
     if (call->meaning.role == ROLE_STARTS_DRIVER)
         UNOBSERVED(listen_to_driver());
     if (call->meaning.role == ROLE_SETS_CORE_DUMP)
-        UNOBSERVED(pinpoint_disarm());
+        UNOBSERVED(dump_disarm());
     if (call->meaning.role == ROLE_CREATES_HANDLE)
         GUARDED(policy_check_library_age(thread, call));
     if (binding->traced && region->trace_used &&
@@ -241,17 +242,21 @@ static void fail(struct thread *thread, struct call *call)
         thread->last_runtime_status = call_status(call);
 }
 
-/* The one result that we ever change, and then to what it would have been without us. cuBLAS queries an event of its
- * own at every call, which is not worth a system call. */
-static void restore_fault(const struct thread *thread, struct call *call)
+/* The only results that we ever change, and then to what they would have been with no core dump. A launch that the
+ * driver took is recorded first, since it may be the guilty one. */
+static void undo_effects_of_dump(const struct binding *binding, struct thread *thread, struct call *call)
 {
-    bool is_bookkeeping =
-        call->meaning.role == ROLE_WAITS_FOR_EVENT && open_call(thread, 0)->meaning.library > LIBRARY_RUNTIME;
-    int program_errno = errno;
+    int status = (int)call->result[0];
 
-    if (!is_bookkeeping && pinpoint_has_seen_fault())
-        GUARDED(call->result[0] = (uint64_t)pinpoint_fault());
-    errno = program_errno;
+    if (status == CUDA_SUCCESS && region->is_dumping && role_launches(call->meaning.role)) {
+        UNOBSERVED(status = gpu_dump_wait_for_fault());
+        if (status != CUDA_SUCCESS)
+            UNOBSERVED(learn_success(thread, call));
+    }
+    if (binding->has_status && call->meaning.library <= LIBRARY_RUNTIME && !call->old_runtime)
+        status = gpu_dump_correct_status(status);
+    if (status != (int)call->result[0])
+        call->result[0] = (uint64_t)status;
 }
 
 static void trace(struct thread *thread, const struct call *call)
@@ -268,8 +273,8 @@ static void trace(struct thread *thread, const struct call *call)
 void call_finish(const struct binding *binding, struct thread *thread, struct call *call)
 {
     history_return(thread, call);
-    if (binding->owes_fault && (int)call->result[0] == CUDA_SUCCESS)
-        restore_fault(thread, call);
+    if (RARELY(region->is_dumping || (int)call->result[0] != CUDA_SUCCESS))
+        undo_effects_of_dump(binding, thread, call);
     /* A poll that succeeds in reporting an error is recorded as having failed with it. */
     if (call->meaning.role == ROLE_POLLS && (int)call->result[0] == 0 && operand(call, 0))
         call->result[0] = *(const uint32_t *)operand(call, 0);
@@ -311,7 +316,7 @@ void thunk_leave(struct frame *frame)
     if (binding->library && !binding->library->called)
         binding->library->called = true;
     call_finish(binding, thread, call);
-    if (binding->owes_fault)
+    if (binding->has_status && call->meaning.library <= LIBRARY_RUNTIME)
         frame->result[0] = call->result[0];
     /* Four in five of PyTorch's calls are these, and from now on they can teach us nothing. */
     if (binding->meaning.role == ROLE_RECALLS && (int)frame->result[0] == 0 && !binding->traced && !binding->lazy)

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "capture/gpu_dump.h"
 #include "cuda/libraries.h"
 #include "intercept/bindings.h"
 #include "intercept/life.h"
@@ -178,6 +179,22 @@ static long on_driver_print(struct frame *frame)
     return THUNK_JUMP;
 }
 
+/* The driver's debugger library writes the core dump. */
+static long on_debugger_open(struct frame *frame)
+{
+    FILE *stream = frame->words[0] ? gpu_dump_open((const char *)frame->words[0], (const char *)frame->words[1]) : NULL;
+
+    return stream ? finish(frame, stream) : THUNK_JUMP;
+}
+
+static long on_debugger_write(struct frame *frame)
+{
+    bool is_ours = (FILE *)frame->words[3] == stderr &&
+                   gpu_dump_hear((const char *)frame->words[0], frame->words[1] * frame->words[2]);
+
+    return is_ours ? finish(frame, (const void *)frame->words[2]) : THUNK_JUMP;
+}
+
 #define HOOK(name, look) extern const char jump_##name[];
 #include "intercept/hooks.def"
 #undef HOOK
@@ -192,14 +209,21 @@ static const struct {
 #undef HOOK
 };
 
-int hook_find(const char *symbol, bool in_driver)
+static bool is_wanted_in(int hook, const char *object)
+{
+    if (hook == HOOK_vfprintf)
+        return is_library(object, LIBRARY_DRIVER);
+    return (hook != HOOK_fopen && hook != HOOK_fwrite) || starts_with(object, "libcudadebugger.so");
+}
+
+int hook_find(const char *symbol, const char *object)
 {
     int end = origin.black_box[0] ? HOOK_COUNT : HOOK_wait;
 
     for (int hook = NO_HOOK + 1; hook < end; hook++) {
         if (symbol[0] == hooks[hook].name[0] && symbol[1] == hooks[hook].name[1] &&
             text_equal(symbol, hooks[hook].name))
-            return hook == HOOK_vfprintf && !in_driver ? NO_HOOK : hook;
+            return is_wanted_in(hook, object) ? hook : NO_HOOK;
     }
     return NO_HOOK;
 }

@@ -11,7 +11,7 @@ enum {
     HOOK_COUNT
 };
 
-int hook_find(const char *symbol, bool in_driver);
+int hook_find(const char *symbol, const char *object);
 
 /* Where a lazy slot would have led. A hook jumps away, so it could never take the slot back from the loader. */
 void *hook_resolve(int hook, void *lazy_target, bool deep);

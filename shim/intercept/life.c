@@ -1,8 +1,8 @@
 #include "intercept/life.h"
 
 #include "base/text.h"
+#include "capture/dump_settings.h"
 #include "capture/machine.h"
-#include "capture/pinpoint.h"
 #include "capture/python.h"
 #include "intercept/guard.h"
 #include "intercept/start.h"
@@ -127,7 +127,7 @@ void notice_driver_start(struct thread *thread, const struct call *call)
     remember_driver_variables();
     devices_remember();
     capture_for_post_mortem();
-    pinpoint_arm();
+    dump_arm();
     workers_prepare();
     for (int depth = 0; depth < call->depth; depth++) {
         if (open_call(thread, depth)->meaning.role == ROLE_CREATES_HANDLE)

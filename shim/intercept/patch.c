@@ -56,7 +56,7 @@ static void *replacement(const struct patching *patching, const Elf64_Sym *symbo
     bool per_thread = false;
     enum function function = patching->is_driver ? NO_FUNCTION : api_find(name, &per_thread);
     int hook =
-        function == NO_FUNCTION && symbol->st_shndx == SHN_UNDEF ? hook_find(name, patching->is_driver) : NO_HOOK;
+        function == NO_FUNCTION && symbol->st_shndx == SHN_UNDEF ? hook_find(name, patching->object->name) : NO_HOOK;
     void *wrapper = patching->has_autograd ? autograd_wrapper(name) : NULL;
 
     if (function == NO_FUNCTION && hook == NO_HOOK && !wrapper)

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "capture/devices.h"
+#include "capture/gpu_dump.h"
 #include "host/nvml.h"
 #include "intercept/asan.h"
 #include "intercept/bindings.h"
@@ -136,6 +137,7 @@ static void after_fork_in_child(void)
         region_after_fork();
         log_after_fork();
         unloading_after_fork();
+        gpu_dump_forget();
         policy_after_fork();
     }
     errno = program_errno;

@@ -1,10 +1,11 @@
 #include "policy/ending.h"
 
 #include "base/system.h"
+#include "capture/gpu_dump.h"
 #include "capture/own_region.h"
-#include "capture/pinpoint.h"
 #include "output/stderr.h"
 #include "policy/deferred.h"
+#include "policy/faults.h"
 #include "policy/in_progress.h"
 #include "policy/policy.h"
 #include "policy/publish.h"
@@ -105,6 +106,24 @@ static bool report_fatal_load(const struct ending *ending)
     return printed;
 }
 
+/* With the user's own settings the driver aborts after its dump, or may go on as if nothing had happened. Either way no
+ * call has failed. */
+static bool report_core_dump(const struct ending *ending)
+{
+    if (!gpu_dump_exists() || !history_join() || !is_new_fault(this_thread))
+        return false;
+
+    struct incident *incident = take_incident(OCCASION_CORE_DUMP, DEFERRED, this_thread, NULL, NULL);
+    if (!incident)
+        return false;
+    incident->is_error = incident->is_fault = incident->is_lasting = true;
+    devices_sample(&incident->devices, NULL, ending->orderly);
+
+    bool printed = publish(incident);
+    incident_discard(incident);
+    return printed;
+}
+
 /* Its thread may be waiting for a lock that this one has, such as the loader's, so what it has recorded must do. */
 static void finish_report_for(struct thread *thread)
 {
@@ -121,7 +140,6 @@ static void finish_report_for(struct thread *thread)
 void report_end_briefly(struct ending ending)
 {
     reports_wait(WAIT_AT_END);
-    pinpoint_end();
     if (region && !ending.signal)
         region->ending = ending.aborted ? ENDED_BY_ABORT : ENDED_BY_EXIT;
 }
@@ -129,7 +147,7 @@ void report_end_briefly(struct ending ending)
 /* Returns whether one was printed. */
 static bool report_last_failure(const struct ending *ending)
 {
-    if (report_fatal_load(ending))
+    if (report_fatal_load(ending) || report_core_dump(ending))
         return true;
 
     struct incident *own = take_deferred();

@@ -1,6 +1,6 @@
 #include "policy/faults.h"
 
-#include "capture/pinpoint.h"
+#include "capture/gpu_dump.h"
 #include "track/context.h"
 #include "track/history.h"
 
@@ -36,7 +36,7 @@ void faults_forget(const struct thread *thread, const struct call *call)
 
     if (region->faulted && !is_faulted_one)
         return;
-    pinpoint_forget_fault();
+    gpu_dump_forget();
     region->assertion[0] = '\0';
     if (atomic_exchange(&region->faulted, false))
         fault.reset_epoch = ++region->epoch;

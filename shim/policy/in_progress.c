@@ -5,8 +5,6 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum {
     MOST_REPORTS = 64
@@ -56,12 +54,6 @@ void report_note_logged(int id)
     }
 }
 
-/* libc's own function for this is a point at which the thread could be cancelled. */
-static void pause_briefly(void)
-{
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SECOND / 1000}, NULL);
-}
-
 struct thread *reports_wait(int64_t longest)
 {
     struct thread *unfinished = NULL;
@@ -72,7 +64,7 @@ struct thread *reports_wait(int64_t longest)
         if (!began || report->thread_id == thread_id())
             continue;
         while (report->began == began && clock_now(CLOCK_MONOTONIC) - began < longest)
-            pause_briefly();
+            sleep_briefly();
         if (report->began == began && !unfinished)
             unfinished = report->thread;
     }

@@ -6,6 +6,7 @@
 #include "track/history.h"
 #include "track/ledger.h"
 #include "track/objects.h"
+#include "track/parameters.h"
 
 #include <string.h>
 
@@ -42,6 +43,7 @@ static void enter_kernel(uint64_t kernel, const char *name, uint64_t module, enu
         region->kernel_generation += entry->kernel.name != 0;
         entry->kernel.name = region_keep_name(name, longest);
     }
+    parameters_forget(kernel);
     entry->kernel.module = module;
     entry->kernel.named_by = named_by;
 }
@@ -54,6 +56,7 @@ static void enter_alias(struct thread *thread, const struct call *call)
     if (!alias)
         return;
     alias->kernel = named ? named->kernel : (__typeof__(alias->kernel)){0};
+    parameters_forget(call->output);
     alias->kernel.named_by = call->function;
     alias->kernel.alias_of = operand(call, 1);
     alias->kernel.generation = region->kernel_generation;
@@ -133,6 +136,40 @@ static void add_node(struct graph *graph, const struct graph_reader *reader, uin
         name_function(reader, kernel);
 }
 
+static bool has_kernel_named(const struct graph *graph, uint64_t kernel)
+{
+    const struct entry *wanted = ledger_find(region, ENTRY_KERNEL, kernel);
+
+    for (int i = 0; wanted && i < graph->count; i++) {
+        const struct entry *each = ledger_find(region, ENTRY_KERNEL, graph->kernels[i]);
+
+        if (!each || !each->kernel.name ||
+            strncmp(region->names + each->kernel.name, region->names + wanted->kernel.name, LONGEST_NAME - 1) == 0)
+            return true;
+    }
+    return !wanted;
+}
+
+/* A destroyed graph's handle may be given to one that is built node by node, so the kernels must agree too. */
+static void find_capture(struct graph *learnt, uint64_t graph)
+{
+    uint64_t count = region->captured_count;
+    struct captured_launch each;
+
+    for (uint64_t end = count; end > count - ring_used(count, CAPTURED_RING); end--) {
+        if (!ring_read(&each, &region->captured[(end - 1) % CAPTURED_RING], sizeof each, end))
+            continue;
+        if (!learnt->capture && each.graph == graph) {
+            if (learnt->count > 0 && !learnt->more && !has_kernel_named(learnt, each.launch.kernel))
+                return;
+            learnt->capture = each.capture;
+            learnt->captured_end = end;
+        }
+        if (learnt->capture && each.capture == learnt->capture)
+            learnt->captured_first = end - 1;
+    }
+}
+
 void kernels_learn_graph(uint64_t executable, uint64_t graph)
 {
     struct graph learnt = {.executable = executable};
@@ -152,6 +189,7 @@ void kernels_learn_graph(uint64_t executable, uint64_t graph)
     if (region_lock()) {
         uint64_t number = region->graph_count++;
 
+        find_capture(&learnt, graph);
         ring_write(&region->graphs[number % GRAPH_RING], &learnt, sizeof learnt, number + 1);
         region_unlock();
     }

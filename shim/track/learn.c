@@ -11,6 +11,7 @@
 #include "track/ledger.h"
 #include "track/memory.h"
 #include "track/outcomes.h"
+#include "track/parameters.h"
 #include "track/work.h"
 
 #include <string.h>
@@ -170,8 +171,12 @@ static void learn_under_lock(struct thread *thread, struct call *call)
     case ROLE_UNMAPS:
         memory_unmap(thread, operand(call, 0), (int64_t)operand(call, 1));
         break;
+    case ROLE_UNLOADS_CODE:
+        parameters_forget_all();
+        break;
     case ROLE_DESTROYS_CONTEXT:
     case ROLE_RESETS_DEVICE:
+        parameters_forget_all();
         learn_reset(thread, call);
         break;
     case ROLE_WAITS_FOR_DEVICE:

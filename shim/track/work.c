@@ -5,15 +5,23 @@
 #include "track/descriptors.h"
 #include "track/history.h"
 #include "track/ledger.h"
+#include "track/parameters.h"
 #include "track/stacks.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 
 enum {
     STREAM_DEFAULT,
     STREAM_LEGACY,
-    STREAM_PER_THREAD
+    STREAM_PER_THREAD,
+    DEFAULT_STREAM_MASK
+};
+
+/* CU_STREAM_CAPTURE_STATUS_NONE */
+enum {
+    NOT_CAPTURING
 };
 
 /* A real stream is an aligned address, so its low bits are free to mark the default ones. */
@@ -24,15 +32,6 @@ uint64_t work_stream(const struct thread *thread, const struct call *call, uint6
     if (RARELY((stream == STREAM_PER_THREAD) | ((stream == STREAM_DEFAULT) & call->per_thread)))
         return (uint64_t)thread->id << 16 | device << 8 | STREAM_PER_THREAD;
     return stream <= STREAM_LEGACY ? device << 8 | STREAM_LEGACY : stream;
-}
-
-static SELDOM bool is_captured(uint64_t stream)
-{
-    for (int i = 0; region->captures_running && i < MOST_CAPTURES; i++) {
-        if (region->captures[i].running && region->captures[i].stream == stream)
-            return true;
-    }
-    return false;
 }
 
 static uint64_t stream_of_launch(const struct call *call)
@@ -55,29 +54,91 @@ ALWAYS_INLINE uint64_t next_launch_order(struct thread *thread)
     return thread->launch_order = order;
 }
 
-OFTEN void work_launch(struct thread *thread, const struct call *call)
+ALWAYS_INLINE void note_geometry(struct launch *launch, const struct call *call)
+{
+    /* cuLaunchKernel's grid and block follow its kernel. The block's depth is its seventh argument. */
+    const uint64_t *words = call->words;
+    const struct geometry *given = (const void *)operand(call, 1);
+    struct geometry geometry = {0};
+
+    if (call->meaning.role == ROLE_LAUNCHES_WITH && given)
+        memcpy(&geometry, given, offsetof(struct geometry, shared_bytes));
+    else if (call->meaning.role == ROLE_LAUNCHES && call->meaning.operands[2] != NO_OPERAND)
+        geometry = (struct geometry){.grid = {words[1], words[2], words[3]},
+                                     .block = {words[4], words[5], words[INTEGER_REGISTERS > 6 ? 6 : REGISTER_WORDS]}};
+    launch->grid_x = geometry.grid[0];
+    launch->grid_y = (uint16_t)geometry.grid[1];
+    launch->grid_z = (uint16_t)geometry.grid[2];
+    launch->block_threads = (uint16_t)(geometry.block[0] * geometry.block[1] * geometry.block[2]);
+}
+
+/* A library's kernels have large arguments, and its call's operands are checked in their place. */
+ALWAYS_INLINE void fill_launch(struct launch *launch, struct thread *thread, const struct call *call, uint64_t stream)
 {
     const struct call *outermost = open_call(thread, 0);
-    uint64_t stream = work_stream(thread, call, stream_of_launch(call));
+    void *const *arguments = (void *const *)operand(call, 2);
+    bool is_hashed = arguments && outermost->meaning.library <= LIBRARY_RUNTIME && region->hashes_parameters;
 
-    context_note_progress(thread, thread->device);
-    if (RARELY(region->captures_running) && is_captured(stream))
-        return;
-    thread->has_launched = true;
-    thread->own_launches += outermost->meaning.library <= LIBRARY_RUNTIME;
-
-    uint32_t stack = stack_note(thread);
-    uint64_t count = thread->launch_count;
-    struct launch *launch = &thread->launches[count % LAUNCH_RING];
-    ring_begin_write(launch);
     launch->kernel = operand(call, 0);
     launch->stream = stream;
     launch->epoch = region->epoch;
     launch->launched_at = outermost->return_address;
+    launch->stack = stack_note(thread);
+    launch->parameter_hash = is_hashed ? parameters_hash(launch->kernel, arguments) : NO_PARAMETER_HASH;
+    note_geometry(launch, call);
     launch->outermost = outermost->function;
     launch->device = (int16_t)thread->device;
     launch->is_graph = call->meaning.role == ROLE_LAUNCHES_GRAPH;
-    launch->stack = stack;
+}
+
+/* Other streams join a capture by waiting for its events, which only the driver follows. Asking about the legacy stream
+ * would be an error. */
+static bool find_capture(struct captured_launch *captured, uint64_t stream)
+{
+    static void *_Atomic known;
+    int (*ask)(uint64_t stream, int *status, uint64_t *id, uint64_t *graph, void *dependencies, size_t *count) =
+        driver_function(&known, "cuStreamGetCaptureInfo_v2");
+    uint64_t kind = stream & DEFAULT_STREAM_MASK;
+    int program_errno = errno;
+    int status = NOT_CAPTURING;
+
+    if (ask && kind != STREAM_LEGACY)
+        ask(kind == STREAM_PER_THREAD ? kind : stream, &status, &captured->capture, &captured->graph, NULL, NULL);
+    errno = program_errno;
+    for (int i = 0; i < MOST_CAPTURES; i++) {
+        if (region->captures[i].running && region->captures[i].stream == stream)
+            return true;
+    }
+    return status != NOT_CAPTURING;
+}
+
+static SELDOM bool keep_if_captured(struct thread *thread, const struct call *call, uint64_t stream)
+{
+    struct captured_launch captured = {0};
+
+    if (!find_capture(&captured, stream))
+        return false;
+    fill_launch(&captured.launch, thread, call, stream);
+
+    uint64_t number = region->captured_count++;
+    ring_write(&region->captured[number % CAPTURED_RING], &captured, sizeof captured, number + 1);
+    return true;
+}
+
+OFTEN void work_launch(struct thread *thread, const struct call *call)
+{
+    uint64_t stream = work_stream(thread, call, stream_of_launch(call));
+
+    context_note_progress(thread, thread->device);
+    if (RARELY(region->captures_running) && keep_if_captured(thread, call, stream))
+        return;
+    thread->has_launched = true;
+    thread->own_launches += open_call(thread, 0)->meaning.library <= LIBRARY_RUNTIME;
+
+    uint64_t count = thread->launch_count;
+    struct launch *launch = &thread->launches[count % LAUNCH_RING];
+    ring_begin_write(launch);
+    fill_launch(launch, thread, call, stream);
     ring_publish(launch, next_launch_order(thread));
     __atomic_store_n(&thread->launch_count, count + 1, __ATOMIC_RELEASE);
     __builtin_prefetch(&thread->launches[(count + 2) % LAUNCH_RING], 1);

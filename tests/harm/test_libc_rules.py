@@ -35,16 +35,6 @@ def test_an_abort_on_a_signal_stack_is_told_only_if_there_is_room(simulate, kibi
     assert (outcome.status, outcome.told) == (-signal.SIGABRT, told)
 
 
-def test_an_end_on_a_small_signal_stack_leaves_no_folder_behind(simulate):
-    temporary = simulate.folder / "temporary"
-    temporary.mkdir()
-    listing = f"shell=ls {temporary}"
-    outcome = simulate(["blas", listing, "abort-on-signal-stack=2"], CUDIAG_PINPOINT=1, TMPDIR=temporary)
-
-    assert "cudiag" in outcome.stdout
-    assert list(temporary.iterdir()) == []
-
-
 def test_a_child_that_no_fork_handler_saw_does_not_end_its_parents_record(simulate):
     assert_silent(compare(simulate, f"{HELD} fork-unseen=3"))
 

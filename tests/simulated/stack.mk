@@ -4,7 +4,7 @@ STACK := tests/simulated/stack
 SIMULATED := $(BUILD)/simulated
 SIMULATED_LIBRARIES := $(addprefix $(SIMULATED)/, libsimulated-gpu.so libcuda.so.1 libnvidia-ml.so.1 libcudart.so.12 \
     libcublasLt.so.12 libcublas.so.12 libcusolver.so.11 stale/libcublas.so.12 libcudnn.so.9 libcudnn_graph.so.9 \
-    libcudnn.so.8 libcufft.so.10 libnccl.so.2)
+    libcudnn.so.8 libcufft.so.10 libnccl.so.2 libcudadebugger.so.1)
 
 # The real signatures have parameters that a simulation has no use for. Fortification would rename vfprintf.
 SIMULATED_FLAGS = -std=gnu11 -O1 -g -fPIC -fno-strict-aliasing -D_GNU_SOURCE -U_FORTIFY_SOURCE $(WARNINGS) \
@@ -15,6 +15,7 @@ simulated: $(SIMULATED_LIBRARIES)
 
 $(SIMULATED)/libsimulated-gpu.so: $(STACK)/gpu.c
 $(SIMULATED)/libcuda.so.1: $(wildcard $(STACK)/driver_*.c) $(SIMULATED)/libsimulated-gpu.so
+$(SIMULATED)/libcudadebugger.so.1: $(STACK)/debugger.c
 $(SIMULATED)/libnvidia-ml.so.1: $(STACK)/nvml.c $(SIMULATED)/libsimulated-gpu.so
 $(SIMULATED)/libcudart.so.12: $(STACK)/runtime.c $(STACK)/client.c
 $(SIMULATED)/libcublasLt.so.12: $(STACK)/cublaslt.c

@@ -20,6 +20,7 @@ enum {
     CUDA_ERROR_NOT_READY = 600,
     CUDA_ERROR_ILLEGAL_ADDRESS = 700,
     CUDA_ERROR_ASSERT = 710,
+    CUDA_ERROR_LAUNCH_FAILED = 719,
     CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900,
     CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901,
 };
@@ -76,6 +77,9 @@ int cuDevicePrimaryCtxRetain(void **context, int device);
 int cuCtxSetCurrent(void *context);
 int cuCtxGetCurrent(void **context);
 int cuDevicePrimaryCtxReset_v2(int device);
+int cuFuncGetParamInfo(void *kernel, size_t index, size_t *offset, size_t *size);
+int cuModuleUnload(void *module);
+int cuStreamGetCaptureInfo_v2(void *stream, int *status, uint64_t *id, void **graph, void *dependencies, size_t *count);
 int cuCtxGetDevice(int *device);
 int cuCtxEnablePeerAccess(void *peer, unsigned flags);
 int cuCtxSynchronize(void);

@@ -1,16 +1,16 @@
-/* libcuda.so.1: the settings for core dumps, and the dump itself, which is a copy of a given file. */
-#include <fcntl.h>
-#include <limits.h>
+/* libcuda.so.1: the settings for core dumps, and what a dump does to a fault. */
+#include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
 
 #include "driver_state.h"
 
 enum {
     CU_COREDUMP_ENABLE_ON_EXCEPTION = 1,
     CU_COREDUMP_FILE = 5,
+    CU_COREDUMP_GENERATION_FLAGS = 7,
     CU_COREDUMP_MAX = 8,
+    CU_COREDUMP_SKIP_ABORT = 1 << 4,
     LARGEST_VALUE = 1024,
 };
 
@@ -34,18 +34,20 @@ int cuCoredumpSetAttributeGlobal(int attribute, void *value, size_t *size)
     return CUDA_SUCCESS;
 }
 
-bool write_core_dump(void)
+enum dump_outcome write_core_dump(void)
 {
     const char *source = text_setting("SIMULATED_CORE_DUMP", NULL);
     const char *path = text_setting("CUDA_COREDUMP_FILE", values[CU_COREDUMP_FILE]);
 
     if (!source || !number_setting("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", *values[CU_COREDUMP_ENABLE_ON_EXCEPTION]))
-        return false;
+        return NO_DUMP;
 
-    int from = open(source, O_RDONLY);
-    int to = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    bool written = sendfile(to, from, NULL, INT_MAX) >= 0;
-    close(from);
-    close(to);
-    return written;
+    bool (*write_dump)(const char *, const char *) =
+        dlsym(dlopen("libcudadebugger.so.1", RTLD_NOW), "simulated_write_dump");
+    if (!write_dump(source, path))
+        return DUMP_FAILED;
+    if (!(*values[CU_COREDUMP_GENERATION_FLAGS] & CU_COREDUMP_SKIP_ABORT) &&
+        !strstr(text_setting("CUDA_COREDUMP_GENERATION_FLAGS", ""), "skip_abort"))
+        abort();
+    return DUMP_WRITTEN;
 }

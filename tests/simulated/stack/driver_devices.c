@@ -32,6 +32,8 @@ int entry_status(const char *function, enum need need)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (need >= NEEDS_CONTEXT && !current_context)
         return CUDA_ERROR_INVALID_CONTEXT;
+    if (need >= NEEDS_NO_CAPTURE || strstr(function, "Memcpy"))
+        wait_for_kernels();
     if (need >= NEEDS_NO_FAULT && sticky_fault)
         return sticky_fault;
     if (need >= NEEDS_NO_CAPTURE && capture_state != CAPTURE_NONE) {

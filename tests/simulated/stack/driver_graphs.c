@@ -14,20 +14,26 @@ struct graph {
     void *nodes[MOST_NODES];
 };
 
-static struct graph captured;
+static struct graph *captured;
+
+void *graph_in_capture(void)
+{
+    return captured ? captured : (captured = calloc(1, sizeof *captured));
+}
 
 void add_to_graph(void *kernel)
 {
-    if (captured.count < MOST_NODES)
-        captured.nodes[captured.count++] = kernel;
+    struct graph *graph = graph_in_capture();
+
+    if (graph->count < MOST_NODES)
+        graph->nodes[graph->count++] = kernel;
 }
 
 void *take_graph(void)
 {
-    struct graph *graph = malloc(sizeof *graph);
+    struct graph *graph = graph_in_capture();
 
-    *graph = captured;
-    captured.count = 0;
+    captured = NULL;
     return graph;
 }
 

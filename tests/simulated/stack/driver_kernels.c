@@ -1,16 +1,23 @@
 /* libcuda.so.1: kernels, streams and captures. A kernel is only its name. */
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "driver_state.h"
 
 enum {
     ASSERTION_LINE = 42,
     ASSERTING_THREADS = 2,
+    MICROSECONDS_TO_REPORT = 50000,
 };
+
+static pthread_t fault_reporter;
+static atomic_bool is_reporting_fault;
+static uint64_t captures_begun;
 
 struct stream {
     int device;
@@ -45,18 +52,72 @@ static int find_kernel(void **kernel, const char *name)
     return *kernel ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+static void *report_late(void *status)
+{
+    usleep(MICROSECONDS_TO_REPORT);
+    sticky_fault = (int)(intptr_t)status;
+    return NULL;
+}
+
+/* As on the real driver: after a dump that was written the kernel runs on, and after one that failed the fault is
+ * reported late, and an assertion as a failed launch. */
+static void raise_fault(int status)
+{
+    enum dump_outcome dump = write_core_dump();
+
+    if (dump == NO_DUMP)
+        sticky_fault = status;
+    if (dump == DUMP_FAILED)
+        is_reporting_fault =
+            pthread_create(&fault_reporter, NULL, report_late,
+                           (void *)(intptr_t)(status == CUDA_ERROR_ASSERT ? CUDA_ERROR_LAUNCH_FAILED : status)) == 0;
+}
+
+void wait_for_kernels(void)
+{
+    if (atomic_exchange(&is_reporting_fault, false))
+        pthread_join(fault_reporter, NULL);
+}
+
 void run_kernel(const char *kernel)
 {
     pthread_t printer;
 
-    if (strcmp(kernel, text_setting("SIMULATED_FAULTING_KERNEL", "")) == 0 &&
-        !(write_core_dump() && number_setting("SIMULATED_DUMP_HIDES_FAULT", 0)))
-        sticky_fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (is_reporting_fault)
+        return;
+    if (strcmp(kernel, text_setting("SIMULATED_FAULTING_KERNEL", "")) == 0)
+        raise_fault(CUDA_ERROR_ILLEGAL_ADDRESS);
     if (strcmp(kernel, text_setting("SIMULATED_ASSERTING_KERNEL", "")) == 0) {
-        sticky_fault = CUDA_ERROR_ASSERT;
         if (pthread_create(&printer, NULL, print_assertion, (void *)kernel) == 0)
             pthread_join(printer, NULL);
+        raise_fault(CUDA_ERROR_ASSERT);
     }
+}
+
+/* Every kernel has the same parameters. */
+int cuFuncGetParamInfo(void *kernel, size_t index, size_t *offset, size_t *size)
+{
+    const char *sizes = text_setting("SIMULATED_PARAMETER_SIZES", "");
+
+    if (index >= strlen(sizes))
+        return CUDA_ERROR_INVALID_VALUE;
+    *offset = 0;
+    *size = (size_t)(sizes[index] - '0');
+    return CUDA_SUCCESS;
+}
+
+int cuModuleUnload(void *module)
+{
+    return CUDA_SUCCESS;
+}
+
+/* A capture takes in every stream, as if they had all joined it. */
+int cuStreamGetCaptureInfo_v2(void *stream, int *status, uint64_t *id, void **graph, void *dependencies, size_t *count)
+{
+    *status = (int)capture_state;
+    *id = captures_begun;
+    *graph = graph_in_capture();
+    return CUDA_SUCCESS;
 }
 
 /* Kernels run after their launch has returned, so a fault is left for later calls, unless launches block. */
@@ -129,6 +190,7 @@ int cuStreamBeginCapture_v2(void *stream, int mode)
     if (capture_state != CAPTURE_NONE)
         return CUDA_ERROR_ILLEGAL_STATE;
     capture_state = CAPTURE_RUNNING;
+    captures_begun++;
     return CUDA_SUCCESS;
 }
 

@@ -16,6 +16,12 @@ enum need {
     NEEDS_NO_CAPTURE,
 };
 
+enum dump_outcome {
+    NO_DUMP,
+    DUMP_FAILED,
+    DUMP_WRITTEN,
+};
+
 enum capture {
     CAPTURE_NONE,
     CAPTURE_RUNNING,
@@ -35,10 +41,11 @@ char *contents_at(uint64_t address, size_t bytes);
 
 void run_kernel(const char *kernel);
 void add_to_graph(void *kernel);
+void *graph_in_capture(void);
 void *take_graph(void);
+void wait_for_kernels(void);
 
-/* Says whether one was written. */
-bool write_core_dump(void);
+enum dump_outcome write_core_dump(void);
 void log_failure(void);
 
 #pragma GCC visibility pop

@@ -1,0 +1,312 @@
+/* Narrows the unfinished launches down to those that agree with a core dump, or else with an assertion's text. */
+#include "region/fault.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "region/describe.h"
+#include "region/ledger.h"
+#include "region/lookup.h"
+#include "region/merge.h"
+#include "region/parameters.h"
+#include "region/ring.h"
+#include "region/stacks.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_CANDIDATES = 64,
+    MOST_REPLAYS = 64,
+    /* The ledger cuts a name to no less than this. */
+    SHORTEST_CUT_NAME = LONGEST_NAME - 1
+};
+
+/* How far a launch agrees with the evidence. Only the launches with the best grade are candidates. */
+enum grade {
+    OTHER_KERNEL,
+    OTHER_GRID,      /* as when a graph's node was changed after its capture */
+    OTHER_ARGUMENTS, /* likewise */
+    AGREES
+};
+
+struct evidence {
+    enum launch_match kind;
+    const struct culprit *culprit;
+    uint32_t parameter_hash;
+    const char *function; /* that asserted, as an identifier */
+    uint32_t block[3];
+    uint32_t thread;
+};
+
+struct candidate {
+    struct launch launch;
+    struct launch replay; /* of its graph; all zero if it is in none */
+    int launches;
+    int launches_later;
+};
+
+struct search {
+    const struct region *region;
+    struct evidence evidence;
+    enum grade grade;
+    int count;
+    bool is_cut;
+    bool lacks_hash; /* one of the candidates */
+    struct candidate candidates[MOST_CANDIDATES];
+    int replay_count;
+    struct launch replays[MOST_REPLAYS];
+};
+
+static uint32_t hash_of_dumped(const struct dumped_grid *grid)
+{
+    struct parameter_hash hash = {0};
+
+    for (size_t i = 0; i < grid->parameter_count && i < MOST_HASHED_PARAMETERS; i++)
+        parameter_hash_add(&hash, grid->parameter_bytes + grid->parameters[i].offset, grid->parameters[i].size);
+    return grid->parameter_count ? parameter_hash_value(&hash) : NO_PARAMETER_HASH;
+}
+
+/* From "void ns::gather(int *) [with T = int]", or a plain "gather". */
+static const char *identifier_in(const char *function)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    const char *end = function + strcspn(function, "(");
+    const char *start = end;
+
+    while (start > function && strchr(letters, start[-1]))
+        start--;
+    return text_slice(start, (size_t)(end - start));
+}
+
+/* From: FILE:LINE: FUNCTION: block: [9,0,0], thread: [3,0,0] Assertion `EXPRESSION` failed. */
+static bool read_assertion(struct evidence *evidence, const char *assertion)
+{
+    const char *function = text_between(assertion, ": ", ": block: [");
+    const char *block = text_between(assertion, ": block: [", "]");
+    const char *thread = text_between(assertion, "], thread: [", "]");
+
+    if (!function || !block || !thread)
+        return false;
+    evidence->function = identifier_in(function);
+    evidence->thread = (uint32_t)strtoul(thread, NULL, 10);
+    for (int axis = 0; axis < 3 && block; axis++)
+        evidence->block[axis] = (uint32_t)strtoul(text_split(&block, ','), NULL, 10);
+    /* A lambda asserts as operator(), and Triton as unknown. */
+    return *evidence->function && !text_matches(evidence->function, "operator,unknown");
+}
+
+static bool has_identifier(const char *symbol, const char *identifier)
+{
+    size_t length = strlen(identifier);
+
+    for (const char *found = symbol; starts_with(symbol, "_Z") && (found = strstr(found, identifier)); found++) {
+        const char *digits = found;
+
+        while (digits > symbol && digits[-1] >= '0' && digits[-1] <= '9')
+            digits--;
+        /* The name before it may end in digits too. */
+        for (; digits < found; digits++) {
+            if (strtoul(digits, NULL, 10) == length)
+                return true;
+        }
+    }
+    return text_equal(symbol, identifier);
+}
+
+static bool is_named(const char *name, const char *symbol)
+{
+    return strlen(name) >= SHORTEST_CUT_NAME ? starts_with(symbol, name) : text_equal(symbol, name);
+}
+
+static enum grade grade_by_assertion(const struct evidence *evidence, const struct launch *launch, const char *name)
+{
+    bool has_that_thread = evidence->block[0] < launch->grid_x && evidence->block[1] < launch->grid_y &&
+                           evidence->block[2] < launch->grid_z && evidence->thread < launch->block_threads;
+
+    if (!has_identifier(name, evidence->function))
+        return OTHER_KERNEL;
+    return has_that_thread || !launch->grid_x ? AGREES : OTHER_GRID;
+}
+
+static enum grade grade_by_dump(const struct evidence *evidence, const struct launch *launch, const char *name)
+{
+    const struct dumped_grid *grid = &evidence->culprit->grid;
+
+    if (!is_named(name, evidence->culprit->kernel))
+        return OTHER_KERNEL;
+    if (!evidence->culprit->has_grid || !launch->grid_x)
+        return AGREES;
+    if (launch->grid_x != grid->grid_size[0] || launch->grid_y != grid->grid_size[1] ||
+        launch->grid_z != grid->grid_size[2] ||
+        launch->block_threads != grid->block_size[0] * grid->block_size[1] * grid->block_size[2])
+        return OTHER_GRID;
+    return launch->parameter_hash && evidence->parameter_hash && launch->parameter_hash != evidence->parameter_hash
+               ? OTHER_ARGUMENTS
+               : AGREES;
+}
+
+static enum grade grade_of(const struct search *search, const struct launch *launch)
+{
+    const struct entry *entry = ledger_find(search->region, ENTRY_KERNEL, launch->kernel);
+    const char *name = search->region->names + (entry ? entry->kernel.name : 0);
+
+    if (search->evidence.kind == MATCHED_UNFINISHED)
+        return AGREES;
+    /* A kernel with no known name may be any. */
+    if (!*name && search->evidence.culprit)
+        name = search->evidence.culprit->kernel;
+    return (search->evidence.culprit ? grade_by_dump : grade_by_assertion)(&search->evidence, launch, name);
+}
+
+static void consider(struct search *search, const struct candidate *new)
+{
+    enum grade grade = grade_of(search, &new->launch);
+    struct candidate *same = search->candidates;
+
+    if (grade == OTHER_KERNEL || grade < search->grade)
+        return;
+    if (grade > search->grade) {
+        search->grade = grade;
+        search->count = 0;
+        search->is_cut = search->lacks_hash = false;
+    }
+    search->lacks_hash |= !new->launch.parameter_hash;
+    while (same < search->candidates + search->count &&
+           (same->launch.kernel != new->launch.kernel || same->launch.stack != new->launch.stack ||
+            same->launch.launched_at != new->launch.launched_at || same->replay.stack != new->replay.stack))
+        same++;
+    if (same == search->candidates + MOST_CANDIDATES) {
+        search->is_cut = true;
+        return;
+    }
+    if (same == search->candidates + search->count)
+        search->candidates[search->count++] = *new;
+    same->launches++;
+}
+
+static bool is_new_replay(struct search *search, const struct launch *replay)
+{
+    for (int i = 0; i < search->replay_count; i++) {
+        if (search->replays[i].kernel == replay->kernel && search->replays[i].stack == replay->stack)
+            return false;
+    }
+    if (search->replay_count < MOST_REPLAYS)
+        search->replays[search->replay_count++] = *replay;
+    return true;
+}
+
+/* Says whether all the launches of the capture are still known. */
+static bool consider_capture(struct search *search, const struct graph *graph, struct candidate *candidate)
+{
+    const struct region *region = search->region;
+    struct captured_launch captured;
+
+    if (!graph->capture || region->captured_count - graph->captured_first > CAPTURED_RING)
+        return false;
+    for (uint64_t i = graph->captured_first; i < graph->captured_end && i < region->captured_count; i++) {
+        if (!ring_read(&captured, &region->captured[i % CAPTURED_RING], sizeof captured, i + 1))
+            return false;
+        if (captured.capture != graph->capture)
+            continue;
+        candidate->launch = captured.launch;
+        consider(search, candidate);
+    }
+    return true;
+}
+
+/* Of a graph that was built node by node, only the kernels are known. Its replay is then the place of each. */
+static void consider_replay(struct search *search, const struct launch *replay, int launches_later)
+{
+    const struct graph *graph = kernels_of_graph(search->region, replay->kernel);
+    struct candidate candidate = {.replay = *replay, .launches_later = launches_later};
+
+    if (!is_new_replay(search, replay) || (graph && consider_capture(search, graph, &candidate)))
+        return;
+    candidate = (struct candidate){.launch = *replay, .launches_later = launches_later};
+    for (int i = 0; graph && search->evidence.kind != MATCHED_UNFINISHED && i < graph->count; i++) {
+        candidate.launch.kernel = graph->kernels[i];
+        candidate.launch.is_graph = false;
+        consider(search, &candidate);
+    }
+    candidate.launch = *replay;
+    if (!graph || graph->more || search->evidence.kind == MATCHED_UNFINISHED)
+        consider(search, &candidate);
+}
+
+/* Says whether the guilty launch may be one that is no longer in its ring. */
+static bool search_launches(struct search *search, int device)
+{
+    struct merge merge = merge_launches(search->region);
+    bool may_be_lost = false;
+    int later = 0;
+
+    search->grade = OTHER_KERNEL;
+    search->count = search->replay_count = 0;
+    for (struct launch launch; merge_next(&merge, &launch); later++) {
+        if ((device != NO_DEVICE && launch.device != NO_DEVICE && launch.device != device) ||
+            launch_is_finished(search->region, &launch))
+            continue;
+        if (launch.is_graph)
+            consider_replay(search, &launch, later);
+        else
+            consider(search, &(struct candidate){.launch = launch, .launches_later = later});
+        may_be_lost |= merge.ends_ring;
+    }
+    return may_be_lost || merge.lost_entries;
+}
+
+static void describe_candidate(struct launched_kernel *described, const struct region_reader *reader,
+                               const struct candidate *candidate)
+{
+    describe_launch(described, reader, &candidate->launch);
+    described->launches = candidate->launches;
+    described->launches_later = candidate->launches_later;
+    if (candidate->replay.is_graph) {
+        stack_trace_init(&described->replayed_at);
+        describe_noted_stack(&described->replayed_at, reader, candidate->replay.stack);
+    }
+}
+
+static enum launch_match match_reached(const struct search *search)
+{
+    if (!search->evidence.culprit)
+        return search->evidence.kind;
+    if (!search->evidence.culprit->has_grid || search->grade == OTHER_GRID)
+        return MATCHED_KERNEL;
+    return search->grade == AGREES && search->evidence.parameter_hash && !search->lacks_hash ? MATCHED_ARGUMENTS
+                                                                                             : MATCHED_GRID;
+}
+
+bool describe_candidates(struct unfinished_kernels *kernels, const struct region_reader *reader, int device,
+                         const struct culprit *culprit, struct launch *latest)
+{
+    struct search *search = arena_allocate(sizeof *search);
+
+    if (!search || !reader_lock(reader))
+        return false;
+    search->region = reader->region;
+    search->evidence.culprit = culprit;
+    if (culprit && culprit->has_grid)
+        search->evidence.parameter_hash = hash_of_dumped(&culprit->grid);
+    search->evidence.kind = culprit                                                 ? MATCHED_KERNEL
+                            : read_assertion(&search->evidence, kernels->assertion) ? MATCHED_ASSERTION
+                                                                                    : MATCHED_UNFINISHED;
+
+    /* A dump is evidence enough on any GPU, and the thread that noticed may have been using another. */
+    bool may_be_lost = search_launches(search, culprit ? NO_DEVICE : device);
+    /* The assertion may be in a function that the kernel called. */
+    if (search->count == 0 && search->evidence.kind == MATCHED_ASSERTION) {
+        search->evidence.kind = MATCHED_UNFINISHED;
+        may_be_lost = search_launches(search, device);
+    }
+    reader_unlock(reader);
+
+    kernels->matched_by = search->count ? match_reached(search) : MATCHED_UNKNOWN;
+    kernels->more_candidates =
+        search->is_cut || search->grade != AGREES || (may_be_lost && kernels->matched_by != MATCHED_ARGUMENTS);
+    for (int i = 0; i < search->count; i++)
+        describe_candidate(APPEND(launched_kernel, kernels->candidates), reader, &search->candidates[i]);
+    *latest = search->candidates[0].launch;
+    if (search->candidates[0].replay.is_graph)
+        latest->epoch = search->candidates[0].replay.epoch;
+    return search->count > 0;
+}

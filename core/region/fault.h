@@ -1,0 +1,12 @@
+/* After a fault on the GPU: which launch it was, and what that was given. These need the arena. */
+#pragma once
+
+#include "dump/core_dump.h"
+#include "region/reader.h"
+
+/* Adds `faulting_kernel`, and the candidates to `kernels`. `culprit` is NULL if there is no core dump. */
+void snapshot_add_fault(struct snapshot *snapshot, const struct region_reader *reader, const struct culprit *culprit);
+
+/* The second of those. Gives the latest launch among the candidates, or false if there is none. */
+bool describe_candidates(struct unfinished_kernels *kernels, const struct region_reader *reader, int device,
+                         const struct culprit *culprit, struct launch *latest);

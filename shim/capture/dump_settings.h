@@ -1,0 +1,11 @@
+/* Has the driver make a small core dump at a fault, for gpu_dump.h to take. */
+#pragma once
+
+/* Decides, once the driver has started and before it makes a context. Needs the arena. */
+void dump_arm(void);
+
+/* The program is about to choose its own settings, and must find the defaults. */
+void dump_disarm(void);
+
+/* Why the dump is not armed, for the log; NULL if it is. */
+const char *dump_unarmed_reason(void);

@@ -1,0 +1,209 @@
+#include "capture/gpu_dump.h"
+
+#include "base/arena.h"
+#include "base/elf.h"
+#include "base/pages.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "capture/dump_settings.h"
+#include "capture/own_region.h"
+#include "cuda/statuses.h"
+#include "dump/core_dump.h"
+#include "region/fault.h"
+#include "track/objects.h"
+#include "track/region.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+
+/* A dump has every module that is loaded: 40 to 120 MiB under PyTorch. */
+#define LARGEST_DUMP (1 * GIB)
+
+/* The driver takes up to 0.4 s to report the fault once the dump has ended. */
+#define LONGEST_DUMP (5 * SECOND)
+#define LONGEST_REPORTING (SECOND * 3 / 4)
+
+/* The driver's thread writes this, and others read the bytes only once `is_whole`. They are never unmapped while the
+ * context lives, since any thread may be reading them. */
+static struct {
+    char *bytes;
+    size_t size;
+    size_t used;
+    _Atomic bool is_open;
+    _Atomic bool is_whole;
+    _Atomic int64_t deadline; /* for the driver to report the fault */
+    _Atomic int status;       /* that the driver gets wrong after a dump; 0 for the others */
+} dump;
+
+static char users_path[PATH_MAX];
+static atomic_bool has_users_dump;
+
+static void note_beginning(void)
+{
+    dump.deadline = clock_now(CLOCK_MONOTONIC) + LONGEST_DUMP;
+    if (region)
+        region->is_dumping = true;
+}
+
+bool gpu_dump_hear(const char *text, size_t length)
+{
+    static const char announcement[] = "Starting GPU coredump generation";
+
+    if (dump_unarmed_reason() || length < strlen(announcement) || memcmp(text, announcement, strlen(announcement)) != 0)
+        return false;
+    note_beginning();
+    return true;
+}
+
+/* The header comes first, and the table of sections last. */
+static bool make_room(const char *first, size_t length)
+{
+    Elf64_Ehdr header;
+
+    if (length < sizeof header)
+        return false;
+    memcpy(&header, first, sizeof header);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_shoff > LARGEST_DUMP)
+        return false;
+    /* With more sections than the header can count, the table's first row has their number. */
+    dump.size = header.e_shnum ? header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr) : LARGEST_DUMP;
+    return (dump.bytes = pages_map(dump.size));
+}
+
+static bool has_last_byte(void)
+{
+    Elf64_Ehdr header;
+    Elf64_Shdr first;
+
+    memcpy(&header, dump.bytes, sizeof header);
+    if (header.e_shnum || dump.used < header.e_shoff + sizeof first)
+        return dump.used == dump.size;
+    memcpy(&first, dump.bytes + header.e_shoff, sizeof first);
+    return (dump.used - header.e_shoff) / sizeof first >= first.sh_size || dump.used == dump.size;
+}
+
+static ssize_t take_bytes(void *unused, const char *bytes, size_t length)
+{
+    (void)unused;
+    if (!dump.is_whole && (dump.bytes || make_room(bytes, length))) {
+        size_t taken = length < dump.size - dump.used ? length : dump.size - dump.used;
+
+        memcpy(dump.bytes + dump.used, bytes, taken);
+        dump.used += taken;
+        if (!has_last_byte())
+            return (ssize_t)length;
+        dump.is_whole = true;
+    }
+    errno = ENOSPC;
+    return 0;
+}
+
+static int close_stream(void *unused)
+{
+    struct culprit *culprit;
+
+    (void)unused;
+    arena_open();
+    if (dump.is_whole && (culprit = arena_allocate(sizeof *culprit))) {
+        core_dump_find_culprit(dump.bytes, dump.used, culprit);
+        if (culprit->exception == FAULT_ASSERTION || culprit->exception == FAULT_INVALID_PC)
+            dump.status = culprit->status;
+    }
+    arena_close();
+    dump.deadline = clock_now(CLOCK_MONOTONIC) + LONGEST_REPORTING;
+    return 0;
+}
+
+FILE *gpu_dump_open(const char *path, const char *mode)
+{
+    if (!text_equal(path, DUMP_PATH)) {
+        if (mode[0] == 'w' && !starts_with(path, "/proc/") && !has_users_dump) {
+            text_copy(users_path, sizeof users_path, path);
+            has_users_dump = true;
+        }
+        return NULL;
+    }
+    /* Of faults on several GPUs the first is kept. The others' dumps fail at once. */
+    if (atomic_exchange(&dump.is_open, true))
+        return NULL;
+    note_beginning();
+
+    FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = take_bytes, .close = close_stream});
+    /* A buffer would hide the last write's failure until fclose. */
+    if (stream && setvbuf(stream, NULL, _IONBF, 0) != 0) {
+        fclose(stream);
+        return NULL;
+    }
+    return stream;
+}
+
+int gpu_dump_wait_for_fault(void)
+{
+    int (*ask_for_memory)(size_t * free, size_t * total);
+    size_t ignored[2];
+    int status = CUDA_SUCCESS;
+
+    if (region->captures_running ||
+        !FIND_FUNCTION(ask_for_memory, object_of_library(LIBRARY_DRIVER), "cuMemGetInfo_v2"))
+        return status;
+    while (!(status = ask_for_memory(&ignored[0], &ignored[1])) && clock_now(CLOCK_MONOTONIC) < dump.deadline)
+        sleep_briefly();
+    region->is_dumping = false;
+    return status_is_sticky(status) ? status : CUDA_SUCCESS;
+}
+
+int gpu_dump_correct_status(int status)
+{
+    if (!dump.deadline || (status != CUDA_ERROR_LAUNCH_FAILED && status != CUDA_ERROR_ILLEGAL_INSTRUCTION))
+        return status;
+    if (dump.status)
+        return dump.status;
+    return status == CUDA_ERROR_LAUNCH_FAILED && strstr(region->assertion, "Assertion") ? CUDA_ERROR_ASSERT : status;
+}
+
+bool gpu_dump_exists(void)
+{
+    return dump.is_whole || has_users_dump;
+}
+
+/* Returns why there is no culprit, or NULL. */
+static const char *find_culprit(struct culprit *culprit)
+{
+    if (dump.is_whole)
+        return core_dump_find_culprit(dump.bytes, dump.used, culprit) ? NULL : "the core dump names no kernel";
+    if (!has_users_dump)
+        return dump_unarmed_reason() ? dump_unarmed_reason() : "the driver made no whole core dump";
+
+    struct elf users = elf_map(users_path);
+    if (!users.bytes)
+        return "the program's own core dump is no regular file that can be read";
+
+    bool found = core_dump_find_culprit(users.bytes, users.size, culprit);
+    elf_unmap(&users);
+    return found ? NULL : "the program's own core dump names no kernel";
+}
+
+void describe_fault(struct snapshot *snapshot)
+{
+    struct culprit *culprit = arena_allocate(sizeof *culprit);
+    const char *reason = culprit ? find_culprit(culprit) : "";
+
+    snapshot->missing.faulting_kernel = text_or_empty(reason);
+    snapshot_add_fault(snapshot, OWN_REGION, reason ? NULL : culprit);
+}
+
+void gpu_dump_forget(void)
+{
+    if (atomic_exchange(&dump.is_whole, false))
+        pages_unmap(dump.bytes, dump.size);
+    dump.bytes = NULL;
+    dump.used = 0;
+    dump.status = 0;
+    dump.deadline = 0;
+    dump.is_open = false;
+    has_users_dump = false;
+    if (region)
+        region->is_dumping = false;
+}

@@ -1,0 +1,108 @@
+#include "track/parameters.h"
+
+#include "region/ledger.h"
+#include "region/ring.h"
+#include "track/context.h"
+#include "track/region.h"
+
+#include <errno.h>
+
+enum {
+    SET_BITS = 9,
+    WAYS = 4
+};
+
+/* Written under the region's lock, and read without it, as an entry of a ring is. */
+struct parameter_sizes {
+    uint64_t stamp;
+    uint64_t kernel;
+    uint16_t count;
+    uint16_t sizes[MOST_HASHED_PARAMETERS];
+};
+
+static _Alignas(64) struct parameter_sizes known[1 << SET_BITS][WAYS];
+static uint64_t last_stamp;
+
+ALWAYS_INLINE struct parameter_sizes *set_of(uint64_t kernel)
+{
+    return known[kernel * 0x9e3779b97f4a7c15 >> (64 - SET_BITS)];
+}
+
+void parameters_forget(uint64_t kernel)
+{
+    for (int way = 0; last_stamp && way < WAYS; way++) {
+        if (set_of(kernel)[way].kernel == kernel)
+            ring_begin_write(&set_of(kernel)[way]);
+    }
+}
+
+void parameters_forget_all(void)
+{
+    for (size_t i = 0; last_stamp && i < COUNT(known) * WAYS; i++) {
+        if (ring_stamp(&known[i / WAYS][i % WAYS]))
+            ring_begin_write(&known[i / WAYS][i % WAYS]);
+    }
+}
+
+static enum function named_by(uint64_t kernel)
+{
+    if (!region_lock())
+        return NO_FUNCTION;
+
+    const struct entry *entry = ledger_find(region, ENTRY_KERNEL, kernel);
+    enum function function = entry ? entry->kernel.named_by : NO_FUNCTION;
+    region_unlock();
+    return function;
+}
+
+/* The driver has two kinds of handle for a kernel, and a question for each. It refuses the first index that is too
+ * large. */
+static void ask_driver(struct parameter_sizes *sizes)
+{
+    static void *_Atomic known_functions[2];
+    enum function function = named_by(sizes->kernel);
+    bool of_library = function == FUNCTION_cuLibraryGetKernel_0;
+    int (*ask)(uint64_t kernel, size_t index, size_t * offset, size_t * size) =
+        driver_function(&known_functions[of_library], of_library ? "cuKernelGetParamInfo" : "cuFuncGetParamInfo");
+    size_t offset;
+    size_t size;
+
+    sizes->count = 0;
+    while (ask && function != NO_FUNCTION && sizes->count < MOST_HASHED_PARAMETERS &&
+           ask(sizes->kernel, sizes->count, &offset, &size) == CUDA_SUCCESS)
+        sizes->sizes[sizes->count++] = (uint16_t)size;
+}
+
+static SELDOM void learn_sizes(struct parameter_sizes *sizes, uint64_t kernel)
+{
+    int program_errno = errno;
+    struct parameter_sizes *set = set_of(kernel);
+    struct parameter_sizes *oldest = set;
+
+    sizes->kernel = kernel;
+    ask_driver(sizes);
+    if (region_lock()) {
+        for (int way = 1; way < WAYS; way++)
+            oldest = set[way].stamp < oldest->stamp ? &set[way] : oldest;
+        ring_write(oldest, sizes, sizeof *sizes, ++last_stamp);
+        region_unlock();
+    }
+    errno = program_errno;
+}
+
+OFTEN uint32_t parameters_hash(uint64_t kernel, void *const *arguments)
+{
+    const struct parameter_sizes *set = set_of(kernel);
+    struct parameter_sizes sizes;
+    struct parameter_hash hash = {0};
+    int way = 0;
+
+    while (way < WAYS && !(__atomic_load_n(&set[way].kernel, __ATOMIC_RELAXED) == kernel &&
+                           ring_read(&sizes, &set[way], sizeof sizes, ring_stamp(&set[way])) && sizes.kernel == kernel))
+        way++;
+    if (RARELY(way == WAYS))
+        learn_sizes(&sizes, kernel);
+    for (int i = 0; i < sizes.count; i++)
+        parameter_hash_add(&hash, arguments[i], sizes.sizes[i]);
+    return sizes.count ? parameter_hash_value(&hash) : NO_PARAMETER_HASH;
+}
