@@ -9,6 +9,7 @@
 #include "host/libraries.h"
 #include "host/packages.h"
 #include "host/settings.h"
+#include "host/sources.h"
 #include "log/log_file.h"
 #include "region/black_box.h"
 #include "region/calls.h"
@@ -105,6 +106,7 @@ static void take_snapshot(struct snapshot *snapshot, const struct examination *e
     }
     describe_libraries(snapshot, &process, state.has_load ? state.load.caller : 0);
     describe_frameworks(&snapshot->frameworks, &process);
+    describe_sources(snapshot, examination->context.started, !examination->context.omits_source);
     snapshot->missing.nvml = "the process's memory had been given back";
     snapshot->missing.stack = "only the caller of a call in flight outlives the process";
 }

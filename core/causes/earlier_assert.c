@@ -3,40 +3,87 @@
 
 #include "base/text.h"
 #include "causes/common/faults.h"
+#include "causes/common/places.h"
+#include "frameworks/assertions.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 /* From: FILE:LINE: FUNCTION: block: [0,0,0], thread: [0,0,0] Assertion `EXPRESSION` failed. */
-static bool quote_assertion(struct diagnosis *diagnosis, const struct snapshot *snapshot)
-{
-    const char *expression = text_between(snapshot->kernels.assertion, "Assertion `", "` failed");
-    const char *function = text_between(snapshot->kernels.assertion, ": ", ": block: [");
+struct assertion {
+    const char *expression; /* NULL if the driver's line was not seen */
+    const char *function;   /* empty if it says nothing: a lambda asserts as operator(), and Triton as unknown */
+    struct source_place place;
+};
 
-    if (!expression || !function)
-        return false;
-    add_evidence(diagnosis, "assert", "%s", expression);
-    add_evidence(diagnosis, "source", "%s", text_between(snapshot->kernels.assertion, "", ": "));
-    /* Not every compiler of kernels gives the function's name. */
-    if (text_equal(function, "unknown"))
-        return false;
-    add_evidence(diagnosis, "kernel", "%.200s", function);
-    return true;
+static struct assertion parse_assertion(const char *line)
+{
+    const char *function = text_between(line, ": ", ": block: [");
+    const char *place = text_between(line, "", ": ");
+    const char *colon = strrchr(place, ':');
+    struct assertion assertion = {function ? text_between(line, "Assertion `", "` failed") : NULL, "", {0}};
+
+    if (function && !text_matches(function, "unknown,*operator()*,*lambda*"))
+        assertion.function = function;
+    source_place_init(&assertion.place)->file = colon ? text_slice(place, (size_t)(colon - place)) : place;
+    assertion.place.line = colon ? strtoll(colon + 1, NULL, 10) : 0;
+    return assertion;
+}
+
+/* From "void ns::gather(int *) [with T = int]", or a plain "gather". */
+static const char *name_in(const char *function)
+{
+    const char *head = text_slice(function, strcspn(function, "(<"));
+    const char *space = strrchr(head, ' ');
+
+    return space ? space + 1 : head;
+}
+
+static void add_assertion(struct diagnosis *diagnosis, const struct snapshot *snapshot, struct assertion assertion)
+{
+    /* The folder that PyTorch was built in is on nobody's machine. */
+    if (strstr(assertion.place.file, "/ATen/"))
+        assertion.place.file = base_name(assertion.place.file);
+    add_evidence(diagnosis, "assert", "%s: %s", short_place_text(snapshot, &assertion.place), assertion.expression);
 }
 
 void earlier_assert(const struct snapshot *snapshot, struct findings *out)
 {
-    const struct call_record *inner = failed_with(snapshot, CUDA_ERROR_ASSERT);
-
-    if (!inner)
+    if (fault_status(snapshot) != CUDA_ERROR_ASSERT)
         return;
 
+    struct guilty_launch guilty = find_guilty_launch(snapshot);
+    struct assertion assertion = parse_assertion(snapshot->kernels.assertion);
+    struct assertion_meaning meaning =
+        meaning_of_assertion(snapshot->kernels.assertion, guilty.launch ? &guilty.launch->stack : NULL);
+    bool names_function = !*guilty.kernel && *assertion.function;
+
+    if (names_function)
+        guilty.kernel = name_in(assertion.function);
+
     struct diagnosis *diagnosis =
-        add_diagnosis(out, CERTAIN, "%s", fault_headline(snapshot, inner, "failed an assertion"));
-    if (!quote_assertion(diagnosis, snapshot))
-        list_suspect_kernels(diagnosis, snapshot, inner);
+        meaning.summary ? add_diagnosis(out, CERTAIN, "%s", meaning.summary)
+                        : add_diagnosis(out, CERTAIN, "%s failed an assertion", fault_subject(snapshot, &guilty));
+    add_origin(diagnosis, snapshot, &guilty);
+    add_kernel(diagnosis, snapshot, &guilty);
+    if (assertion.expression)
+        add_assertion(diagnosis, snapshot, assertion);
+    else
+        add_faulting_lines(diagnosis, snapshot);
+    if (names_function)
+        guilty.kernel = "";
+    if (!names_function || snapshot->kernels.candidates.count > 0)
+        add_suspects(diagnosis, snapshot, &guilty);
+    add_noticed(diagnosis, snapshot, &guilty);
+
     advise_on_other_clients(diagnosis, snapshot);
-    add_fix(diagnosis, "%s", framework_advice(snapshot, ADVICE_ASSERTION, "Check what that kernel was given."));
-    add_framework_fix(diagnosis, snapshot, ADVICE_FIND_BAD_VALUE);
-    if (!launches_block(snapshot))
-        add_fix(diagnosis, "CUDA_LAUNCH_BLOCKING=1 stops the program at the line that launches it.");
+    if (meaning.fix)
+        add_fix(diagnosis, "%s", meaning.fix);
+    else if (assertion.expression)
+        add_fix(diagnosis, "Check the values that the launch was given against that assertion.");
+    else
+        add_fix(diagnosis, "%s", framework_advice(snapshot, ADVICE_ASSERTION, "Check what the kernel was given."));
+    advise_after_fault(diagnosis, snapshot, &guilty);
 }
 
 const struct cause earlier_assert_cause = {.id = "earlier-assert"};
@@ -45,15 +92,15 @@ const struct cause_page earlier_assert_page = {
     .topic = TOPIC_FAULT,
     .summary = "An earlier kernel failed an assertion.",
     .details = "Kernels run after their launch has returned, so the call that failed only noticed it. The message "
-               "gives the expression, the kernel, the file and the line. Under NVIDIA's Multi-Process Service "
+               "gives the line that launched the kernel as its `origin`, and the assertion. For the common ones of "
+               "PyTorch and torch.compile, the headline says what it means. Under NVIDIA's Multi-Process Service "
                "(MPS), an assertion that this process did not print may be another client's, and the headline says "
                "so.",
-    .fix = "In a framework such as PyTorch, look for an index or a label out of range; the same step on the CPU "
-           "names it. The context is lost, so start the process again.",
+    .fix = "Check the values that go into the origin's line. In a framework such as PyTorch, look for an index or a "
+           "label out of range. The context is lost, so start the process again.",
     .evidence = "The status is 710, in the call or inside it.",
     .rank = 14,
-    .how_to_tell = "Lines with \"Assertion ... failed\" come before the error, and on the CPU the same step names a "
-                   "bad index.",
+    .how_to_tell = "Lines with \"Assertion ... failed\" come before the error.",
     .usual = {ON_CUBLAS_NOT_CREATED, ON_ALLOC_FAILED, ON_CUSOLVER_EXECUTION_FAILED, ON_EXECUTION_FAILED,
               ON_MAPPING_ERROR, ON_ASSERT},
     .rarer = {ON_CUSOLVER_NOT_CREATED, ON_CUDNN_NOT_INITIALIZED, ON_LIBRARY_NOT_INITIALIZED, ON_CUSOLVER_INTERNAL_ERROR,

@@ -7,7 +7,6 @@
 enum advice {
     /* Each of these is a whole fix. */
     ADVICE_ASSERTION,              /* what to check after a kernel's assertion */
-    ADVICE_FIND_BAD_VALUE,         /* how to learn which value failed it */
     ADVICE_MOVE_TO_GPU,            /* an operand is on the host */
     ADVICE_ONE_GPU,                /* an operand is on another GPU */
     ADVICE_USE_LESS_MEMORY,        /* its pool fills the GPU */

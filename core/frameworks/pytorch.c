@@ -1,27 +1,11 @@
 #include "frameworks/frameworks.h"
 
-#include "base/text.h"
-
-/* PyTorch's checks of values: in sampling, and in binary cross-entropy. */
-static const char *advice_on_assertion(const char *assertion)
-{
-    if (text_matches(assertion,
-                     "*probability tensor contains*,*invalid multinomial distribution*,*MultinomialKernel.cu*"))
-        return "The probabilities to sample from have a NaN, an Inf or no positive value: check the logits, and try "
-               "float32.";
-    if (text_matches(assertion, "*input_val >= zero*,*target_val >= zero*"))
-        return "Binary cross-entropy needs values from 0 to 1: look for a NaN or a missing sigmoid, or use "
-               "BCEWithLogitsLoss.";
-    return "This is usually an index or a label out of range: check embeddings, gathers and class labels.";
-}
-
 static const char *advise(const struct snapshot *snapshot, enum advice advice)
 {
+    (void)snapshot;
     switch (advice) {
     case ADVICE_ASSERTION:
-        return advice_on_assertion(snapshot->kernels.assertion);
-    case ADVICE_FIND_BAD_VALUE:
-        return "On the CPU, the same step names the bad one.";
+        return "This is usually an index or a label out of range: check embeddings, gathers and class labels.";
     case ADVICE_MOVE_TO_GPU:
         return "Move that tensor to the GPU with .to(device). Look for a parameter or an input that stayed on the CPU.";
     case ADVICE_ONE_GPU:

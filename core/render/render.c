@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "causes/common/names.h"
+#include "causes/common/places.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -108,7 +109,7 @@ static void add_failure(struct page *page, const struct snapshot *snapshot)
                      text_format("%s = %s", function_for_people(inner->function), status_for_people(inner)));
     }
     add_error_text(page, snapshot->error_text);
-    add_line(page, 0, "at", place_in_program(&snapshot->stack));
+    add_line(page, 0, "at", stack_text(snapshot, &snapshot->stack));
     add_line(page, 0, "after", snapshot->mark);
 }
 
@@ -142,6 +143,27 @@ static const char *missing_text(const struct missing_facts *missing, const struc
                      *python ? text_format("Python's stack (%s)", python) : "");
 }
 
+const char *render_origin(const struct failure_record *failure)
+{
+    const struct diagnosis *diagnosis = best_diagnosis(failure);
+    const struct source_place *package = &diagnosis->origin_in_package;
+
+    if (diagnosis->origin.count == 0)
+        return "";
+    return text_format(
+        "%s%s", render_line("origin", place_text(&failure->facts, diagnosis->origin.items)),
+        package->present ? render_line("", text_format("  down to %s", place_text(&failure->facts, package))) : "");
+}
+
+static bool has_evidence(const struct diagnosis *diagnosis, const char *label)
+{
+    EACH (line, diagnosis->evidence) {
+        if (text_equal(line->label, label))
+            return true;
+    }
+    return false;
+}
+
 const struct diagnosis *best_diagnosis(const struct failure_record *failure)
 {
     static const struct diagnosis none = {.id = "", .summary = ""};
@@ -167,7 +189,10 @@ const char *render_failure(const struct failure_record *failure, const struct st
     struct page page = {text_format("cudiag: %s%s\n", render_headline(failure, style->colour), who), 1};
     int after_evidence = diagnosis->fix.count + 1;
 
-    add_failure(&page, snapshot);
+    if (!has_evidence(diagnosis, "noticed"))
+        add_failure(&page, snapshot);
+    else
+        add_line(&page, 0, "after", snapshot->mark);
     if (snapshot->death.present && !text_matches(diagnosis->id, "crash,killed"))
         add_line(&page, after_evidence, "died", death_text(&snapshot->death));
     add_line(&page, after_evidence, "when", deferral_text(&snapshot->deferred_until));

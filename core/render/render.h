@@ -21,6 +21,9 @@ const char *render_failure(const struct failure_record *failure, const struct st
 /* "error[memory-own]: GPU 0 is full" */
 const char *render_headline(const struct failure_record *failure, bool colour);
 
+/* The origin without its callers, as whole lines; empty if the diagnosis has none. */
+const char *render_origin(const struct failure_record *failure);
+
 /* One line that starts with `label`, in the diagnostic's columns. */
 const char *render_line(const char *label, const char *text);
 

@@ -6,6 +6,7 @@
 #include "capture/gpu_dump.h"
 #include "capture/machine.h"
 #include "capture/own_region.h"
+#include "host/sources.h"
 #include "support/settings.h"
 #include "track/context.h"
 
@@ -62,6 +63,8 @@ void capture_snapshot(struct snapshot *snapshot, struct incident *incident, cons
     }
     if (region->faulted)
         describe_fault(snapshot);
+    snapshot->starting_folder = origin.directory;
+    describe_sources(snapshot, origin.time, !settings()->omit_source);
 }
 
 void capture_for_post_mortem(void)
@@ -76,6 +79,9 @@ void capture_for_post_mortem(void)
     capture_machine(snapshot_init(&context->facts), devices);
     describe_fork(&context->facts.fork);
     context->folder = text_or_empty(log_folder());
+    context->facts.starting_folder = origin.directory;
+    context->started = origin.time;
+    context->omits_source = settings()->omit_source;
     context->library_path = origin.library_path;
 
     const char *text = process_context_to_text(context);

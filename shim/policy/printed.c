@@ -126,6 +126,7 @@ static void remind_of(const struct diagnostic *diagnostic, bool stands_above)
     text_copy(reminder->also, sizeof reminder->also,
               has_rival && !says_the_same(diagnostic, &printed.latest) ? reminder->above : "");
     text_copy(reminder->above, sizeof reminder->above, stands_above ? diagnostic->headline : "");
+    text_copy(reminder->origin, sizeof reminder->origin, diagnostic->origin);
     printed.reminds_of_error = diagnostic->is_error;
 }
 

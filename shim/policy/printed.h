@@ -19,6 +19,7 @@ struct diagnostic {
     uint64_t summary_hash;
     uint64_t place_hash;
     const char *headline; /* in the arena */
+    const char *origin;   /* likewise: the lines that the reminder repeats */
 };
 
 enum novelty {
@@ -41,8 +42,9 @@ void printed_forget(void);
 
 /* The headlines to repeat after the program's own last output. */
 struct reminder {
-    char above[1 * KIB]; /* of the diagnostic that most likely ended it; empty if there is nothing to repeat */
-    char also[1 * KIB];  /* of another, from the same moment */
+    char above[1 * KIB];  /* of the diagnostic that most likely ended it; empty if there is nothing to repeat */
+    char origin[2 * KIB]; /* its lines that say where */
+    char also[1 * KIB];   /* of another, from the same moment */
 };
 
 /* Each is given once. */

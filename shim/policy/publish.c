@@ -170,6 +170,7 @@ static enum novelty publish_facts(struct failure_record *record, struct diagnost
     diagnostic.summary_hash = text_hash(cause->summary);
     diagnostic.place_hash = text_hash(place_in_program(&record->facts.stack));
     diagnostic.headline = render_headline(record, false);
+    diagnostic.origin = render_origin(record);
 
     bool has_lock = lock_take(&lock, MILLISECONDS_FOR_LOCK);
     enum novelty novelty = has_lock ? novelty_of(&diagnostic) : PRINTED;
@@ -259,7 +260,7 @@ static const char *reminder_text(const struct reminder *reminder)
 
     if (!*reminder->above || settings()->stderr_style != STDERR_TEXT)
         return "";
-    return text_format("cudiag: see above for %s%s\n%s%s", reminder->above, rank,
+    return text_format("cudiag: see above for %s%s\n%s%s%s", reminder->above, rank, reminder->origin,
                        *reminder->also ? render_line("also", reminder->also) : "",
                        render_line("log", text_format("%s%s", log_whereabouts(), repeats)));
 }

@@ -1,5 +1,6 @@
 #include "support/settings.h"
 
+#include "base/system.h"
 #include "base/text.h"
 #include "host/environment.h"
 #include "region/black_box.h"
@@ -25,6 +26,7 @@ bool settings_start(void)
     if (text_equal(variable("CUDIAG_DISABLE"), "1"))
         return false;
     struct stat file = {0};
+    origin.time = clock_now(CLOCK_REALTIME);
     origin.has_stderr = fstat(STDERR_FILENO, &file) == 0;
     origin.stderr_inode = file.st_ino;
     /* Whoever starts a setuid program chooses its directory, and must not get a file made there in another's name. */

@@ -6,6 +6,7 @@
 #include <limits.h>
 
 struct origin {
+    int64_t time; /* by the real-time clock */
     bool has_stderr;
     uint64_t stderr_inode;
     char black_box[96]; /* empty unless under `cudiag run` */

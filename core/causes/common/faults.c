@@ -1,111 +1,129 @@
 #include "causes/common/faults.h"
 
 #include "base/text.h"
+#include "causes/common/places.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-    KERNELS_SHOWN = 6,
-    LINE_WIDTH = 100
+    LONGEST_SUBJECT = 60,
+    KERNEL_LINES_SHOWN = 3
 };
 
-static bool is_library_call(const char *function)
+int fault_status(const struct snapshot *snapshot)
 {
-    return text_matches(function, "cublas*,cusolver*,cudnn*,cusparse*,cufft*,curand*,nccl*");
+    const struct call_record *inner = failed_with_one_of(snapshot, status_is_sticky);
+
+    if (failed_with(snapshot, CUDA_ERROR_ASSERT))
+        return CUDA_ERROR_ASSERT;
+    if (inner)
+        return cuda_status(inner);
+    if (snapshot->occasion != OCCASION_CORE_DUMP)
+        return NO_CUDA_STATUS;
+    return snapshot->faulting_kernel.status > 0 ? (int)snapshot->faulting_kernel.status : CUDA_ERROR_LAUNCH_FAILED;
 }
 
-static const char *graph_title(const struct launched_kernel *graph)
+const char *fault_subject(const struct snapshot *snapshot, const struct guilty_launch *guilty)
 {
-    const char *names = "";
-    int left = graph->kernels.count;
+    const char *name = symbol_for_people(guilty->kernel);
 
-    EACH (kernel, graph->kernels) {
-        const char *name = kernel_for_people(*kernel);
-
-        if (*names && strlen(names) + strlen(name) > LINE_WIDTH)
-            break;
-        names = text_join(names, ", ", name);
-        left--;
-    }
-    return text_format("a graph%s%s%s", *names ? " of " : "", names,
-                       left ? text_format(" and %s%d more", graph->more ? "at least " : "", left) : "");
+    if (may_be_another_clients(snapshot))
+        return "a kernel of this process or of another MPS client";
+    if (guilty->source.is_prebuilt)
+        return text_format("a kernel of %s", guilty->source.name);
+    if (*name && strlen(name) <= LONGEST_SUBJECT)
+        return name;
+    return guilty->is_noticing_call ? "a kernel" : "an earlier kernel";
 }
 
-static const char *origin_of(const struct launched_kernel *kernel)
+/* "5" for "(5, 0, 0)". */
+static const char *index_for_people(const char *index)
 {
-    const char *place = launch_place(&kernel->launched_at);
-
-    if (is_library_call(function_for_people(kernel->launched_by)))
-        return text_format(", from %s%s%s", function_for_people(kernel->launched_by), *place ? " at " : "", place);
-    return *place ? text_format(", from %s", place) : "";
+    return text_matches(index, "(*") && ends_with(index, ", 0, 0)") ? text_between(index, "(", ",") : index;
 }
 
-/* Numbers the kernels that differ only in what a line has no room for, or in their parameters. */
-static const char *name_among_kernels(const struct snapshot *snapshot, const struct launched_kernel *kernel)
+void add_kernel(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty)
 {
-    const char *name = kernel_for_people(kernel->name);
-    const struct launched_kernel *kernels = snapshot->kernels.launched.items;
-    int variants = 0;
-    int own = 0;
+    const struct faulting_kernel *fault = &snapshot->faulting_kernel;
+    const char *text = kernel_for_people(guilty->kernel);
 
-    for (int i = 0; i < snapshot->kernels.launched.count && i < KERNELS_SHOWN; i++) {
-        int first = 0;
-
-        while (!text_equal(kernels[first].name, kernels[i].name))
-            first++;
-        variants += first == i && text_equal(kernel_for_people(kernels[i].name), name);
-        if (!own && text_equal(kernels[i].name, kernel->name))
-            own = variants;
-    }
-    return variants > 1 ? text_format("%s (variant %d)", name, own) : name;
-}
-
-static const char *kernel_title(const struct snapshot *snapshot, const struct launched_kernel *kernel)
-{
-    return text_format("%s%s%s", kernel->is_graph ? graph_title(kernel) : name_among_kernels(snapshot, kernel),
-                       kernel->launches > 1 ? text_format(" (%" PRId64 " launches)", kernel->launches) : "",
-                       origin_of(kernel));
-}
-
-static void list_kernels_since_sync(struct diagnosis *diagnosis, const struct snapshot *snapshot)
-{
-    if (snapshot->kernels.launched.count == 0) {
-        add_evidence(diagnosis, "kernels", "cudiag saw no launch since the last good synchronisation");
+    if (!*guilty->kernel)
+        return;
+    if (*guilty->source.name)
+        text = text_format("%s (%s)", text, guilty->source.name);
+    if (guilty->is_by_elimination) {
+        add_evidence(diagnosis, "launched", "only %s since the last good synchronisation", text);
         return;
     }
-    add_evidence(diagnosis, "kernels", "launched since the last good synchronisation, the latest first:");
-    for (int i = 0; i < snapshot->kernels.launched.count && i < KERNELS_SHOWN; i++)
-        add_evidence(diagnosis, "", "  %s", kernel_title(snapshot, &snapshot->kernels.launched.items[i]));
-    if (snapshot->kernels.launched.count > KERNELS_SHOWN)
-        add_evidence(diagnosis, "", "  and %d more, in the log", snapshot->kernels.launched.count - KERNELS_SHOWN);
-    else if (snapshot->kernels.more)
-        add_evidence(diagnosis, "", "  and earlier ones, which were not kept");
+    if (*fault->function && fault->lines.count == 0 && fault->exception != FAULT_ASSERTION)
+        text = text_format("%s, in %s", text, kernel_for_people(fault->function));
+    if (*fault->block)
+        text = text_format("%s, block %s", text, index_for_people(fault->block));
+    if (*fault->thread)
+        text = text_format("%s, thread %s", text, index_for_people(fault->thread));
+    add_evidence(diagnosis, "kernel", "%s", text);
 }
 
-/* A library's call launches kernels of its own, so a fault in the middle of it may be that of one of those. */
-static bool may_have_launched_it(const struct snapshot *snapshot)
+/* The instruction may be in a header of CUDA's or in Triton's own library, inlined into the user's kernel. */
+bool add_faulting_lines(struct diagnosis *diagnosis, const struct snapshot *snapshot)
 {
-    EACH (kernel, snapshot->kernels.launched) {
-        if (text_equal(function_for_people(kernel->launched_by), failed_function(snapshot)) &&
-            is_library_call(function_for_people(kernel->launched_by)))
-            return true;
+    const struct faulting_kernel *fault = &snapshot->faulting_kernel;
+    int shown = 0;
+
+    EACH (line, fault->lines) {
+        struct source_place place = *line;
+
+        if (line->line <= 0 || owner_of_source(line->file) == CODE_PLUMBING || shown == KERNEL_LINES_SHOWN)
+            continue;
+        place.function = "";
+        add_evidence(diagnosis, "", "  %s%s",
+                     shown               ? "from "
+                     : fault->is_precise ? ""
+                                         : "at or before ",
+                     place_text(snapshot, &place));
+        shown++;
     }
-    return false;
+    return shown > 0;
 }
 
-/* When each launch waits for its kernel, the launch that fails is the one that faulted. */
-static bool is_blocking_launch(const struct snapshot *snapshot, const struct call_record *inner)
+static const char *launches_later_text(const struct snapshot *snapshot, const struct guilty_launch *guilty)
 {
-    return launches_block(snapshot) && text_matches(call_name(inner), "cuLaunch*Kernel*,cuGraphLaunch");
+    const struct launched_kernel *launch = guilty->launch;
+
+    if (!launch || launch->launches_later <= 0)
+        return "";
+    return text_format("%s%" PRId64 " launch%s later, ",
+                       launch->launches > 1 || snapshot->kernels.candidates.count > 1 ? "at least " : "",
+                       launch->launches_later, launch->launches_later == 1 ? "" : "es");
 }
 
-/* MPS reports one client's fault to all on that GPU, and does not say whose it was. */
-static bool may_be_another_clients(const struct snapshot *snapshot)
+/* Any launch after a fault may be the one to notice it. Beside the origin its line would only mislead, and Python's
+ * traceback has it anyway. */
+static const char *noticing_place(const struct snapshot *snapshot, const struct guilty_launch *guilty)
 {
-    const struct gpu_info *gpu = gpu_in_use(snapshot);
+    struct program_frames frames = program_frames(&snapshot->stack, innermost_failure(snapshot)->kernel);
+    bool waits = text_matches(failed_function(snapshot), "*Synchronize*,*Memcpy*,*Query*");
 
-    return gpu && may_be_under_mps(gpu) && !*snapshot->kernels.assertion && !*snapshot->faulting_kernel.kernel;
+    if (frames.own.count == 0 ||
+        (guilty->launch && (guilty->is_noticing_call || (snapshot->stack.python.count > 0 && !waits))))
+        return "";
+    if (frames.own.items[0].line > 0)
+        return text_format("%s, ", short_place_text(snapshot, frames.own.items));
+    return text_format("%s, ", place_text(snapshot, frames.own.items));
+}
+
+void add_noticed(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty)
+{
+    const struct call_record *call = &snapshot->call;
+
+    if (!call->present) {
+        add_evidence(diagnosis, "noticed", "by no call: the process ended first");
+        return;
+    }
+    add_evidence(diagnosis, "noticed", "%s%sby %s%s", noticing_place(snapshot, guilty),
+                 launches_later_text(snapshot, guilty), failed_function(snapshot),
+                 call->status.present ? text_format(" = %s", status_for_people(call)) : "");
 }
 
 void advise_on_other_clients(struct diagnosis *diagnosis, const struct snapshot *snapshot)
@@ -115,42 +133,13 @@ void advise_on_other_clients(struct diagnosis *diagnosis, const struct snapshot 
                 "First learn whose it was: read the MPS server's log, or run without MPS. If it was this one's:");
 }
 
-const char *fault_headline(const struct snapshot *snapshot, const struct call_record *inner, const char *event)
+void advise_after_fault(struct diagnosis *diagnosis, const struct snapshot *snapshot,
+                        const struct guilty_launch *guilty)
 {
-    const char *call = failed_function(snapshot);
-
-    if (may_be_another_clients(snapshot))
-        return text_format("a kernel of this process or of another MPS client %s; %s noticed it", event, call);
-    if (is_blocking_launch(snapshot, inner))
-        return text_format("the kernel that was launched here %s", event);
-    if (may_have_launched_it(snapshot) && !*snapshot->kernels.assertion)
-        return text_format("an earlier kernel %s; this %s is where it came to light", event, call);
-    return text_format("an earlier kernel %s; %s only noticed it", event, call);
-}
-
-/* The ledger cuts long names short. */
-static void name_faulting_kernel(struct diagnosis *diagnosis, const struct snapshot *snapshot)
-{
-    const char *origin = "";
-
-    EACH (kernel, snapshot->kernels.launched) {
-        if (!*origin && *kernel->name && starts_with(snapshot->faulting_kernel.kernel, kernel->name))
-            origin = origin_of(kernel);
-    }
-    add_evidence(diagnosis, "kernel", "%s%s", kernel_for_people(snapshot->faulting_kernel.kernel), origin);
-    if (*snapshot->faulting_kernel.function)
-        add_evidence(diagnosis, "", "in %s", kernel_for_people(snapshot->faulting_kernel.function));
-    if (*snapshot->faulting_kernel.block)
-        add_evidence(diagnosis, "", "block %s%s%s", snapshot->faulting_kernel.block,
-                     *snapshot->faulting_kernel.thread ? ", thread " : "", snapshot->faulting_kernel.thread);
-}
-
-void list_suspect_kernels(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct call_record *inner)
-{
-    if (*snapshot->faulting_kernel.kernel)
-        name_faulting_kernel(diagnosis, snapshot);
-    else if (!is_blocking_launch(snapshot, inner))
-        list_kernels_since_sync(diagnosis, snapshot);
-    else if (*inner->kernel)
-        add_evidence(diagnosis, "kernel", "%s", kernel_for_people(inner->kernel));
+    if (origin_lacks_line(guilty))
+        add_fix(diagnosis, "Build with -g, and the origin has its file and line.");
+    if (!guilty->launch && !launches_block(snapshot))
+        add_fix(diagnosis, "CUDA_LAUNCH_BLOCKING=1 stops the program at the guilty launch.");
+    if (snapshot->occasion != OCCASION_CORE_DUMP && !snapshot->deferred_until.present)
+        add_fix(diagnosis, "Every later CUDA call in this process will fail: restart it.");
 }

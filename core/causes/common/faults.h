@@ -2,14 +2,24 @@
  * one that caused it. */
 #pragma once
 
-#include "causes/common/cause.h"
+#include "causes/common/origin.h"
+
+/* The status that poisoned the context, from a call or else from the core dump; NO_CUDA_STATUS if there is none. */
+int fault_status(const struct snapshot *snapshot);
+
+/* The subject of a headline: the kernel's short name, or as much as is known of it. */
+const char *fault_subject(const struct snapshot *snapshot, const struct guilty_launch *guilty);
+
+/* Adds the kernel and its thread, and then the lines of its source that the core dump gives. */
+void add_kernel(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty);
+bool add_faulting_lines(struct diagnosis *diagnosis, const struct snapshot *snapshot);
+
+/* Adds the call that reported the fault. A message with this line has no other about that call. */
+void add_noticed(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty);
 
 /* Under MPS, adds the advice that must come before any other. */
 void advise_on_other_clients(struct diagnosis *diagnosis, const struct snapshot *snapshot);
 
-/* `inner` is the call that returned the fault, and `event` is what the kernel did, as in "failed an assertion". */
-const char *fault_headline(const struct snapshot *snapshot, const struct call_record *inner, const char *event);
-
-/* Adds the kernel that faulted if that is known, and otherwise all that may have. */
-void list_suspect_kernels(struct diagnosis *diagnosis, const struct snapshot *snapshot,
-                          const struct call_record *inner);
+/* Adds the advice that comes last: how to learn the origin if it is not known, and to restart. */
+void advise_after_fault(struct diagnosis *diagnosis, const struct snapshot *snapshot,
+                        const struct guilty_launch *guilty);

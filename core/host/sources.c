@@ -1,0 +1,171 @@
+#include "host/sources.h"
+
+#include "base/system.h"
+#include "base/text.h"
+#include "dwarf/source.h"
+#include "frameworks/frames.h"
+#include "host/statement.h"
+
+#include <sys/stat.h>
+
+enum {
+    MOST_FILES = 32,
+    LARGEST_FILE = 2 * MIB,
+    MOST_BYTES = 8 * MIB,
+    MOST_NATIVE_FRAMES = 8
+};
+
+#define MOST_TIME (SECOND / 4)
+
+#define EACH_TO_CHANGE(item, list) \
+    for (__typeof__((list).items) item = (list).items; item < (list).items + (list).count; item++) // NOLINT
+
+struct source_file {
+    const char *path;
+    const char *text; /* NULL if it can't be read */
+    int64_t changed;
+};
+
+struct search {
+    int64_t started;
+    int64_t deadline;
+    bool with_text;
+    size_t bytes_read;
+    int count;
+    struct source_file files[MOST_FILES];
+};
+
+static bool has_time(const struct search *search)
+{
+    return clock_now(CLOCK_MONOTONIC) < search->deadline;
+}
+
+/* INT64_MAX unless it is a regular file. Merely opening a device or a FIFO can disturb it. */
+static int64_t time_of_change(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_mtim.tv_sec >= INT64_MAX / SECOND)
+        return INT64_MAX;
+    return status.st_mtim.tv_sec < 0 ? 0 : (status.st_mtim.tv_sec * SECOND) + status.st_mtim.tv_nsec;
+}
+
+static const struct source_file *source_file(struct search *search, const char *path)
+{
+    for (int i = 0; i < search->count; i++) {
+        if (text_equal(search->files[i].path, path))
+            return &search->files[i];
+    }
+    if (search->count == MOST_FILES || search->bytes_read > MOST_BYTES || !has_time(search))
+        return NULL;
+
+    struct source_file *file = &search->files[search->count++];
+    size_t size = 0;
+    *file = (struct source_file){path, NULL, time_of_change(path)};
+    if (file->changed != INT64_MAX)
+        file->text = read_file(path, LARGEST_FILE, &size);
+    search->bytes_read += size;
+    return file;
+}
+
+/* `built` is the latest time at which the file can have been compiled. Generated code is newer, but never changes. */
+static const char *quote(struct search *search, const char *path, int64_t line, int64_t built, bool is_python)
+{
+    const struct source_file *file = search->with_text ? source_file(search, path) : NULL;
+
+    if (!file || !file->text || (file->changed > built && owner_of_source(path) != CODE_GENERATED))
+        return "";
+    return statement_at(file->text, line, is_python);
+}
+
+static void quote_places(struct search *search, struct source_place_list *places, int64_t built)
+{
+    EACH_TO_CHANGE(place, *places)
+    {
+        if (owner_of_source(place->file) != CODE_PLUMBING)
+            place->source = quote(search, place->file, place->line, built, ends_with(place->file, ".py"));
+    }
+}
+
+static void describe_native_frame(struct search *search, struct native_frame *frame)
+{
+    if (!frame->present || frame->lines.count > 0 || owner_of_object(frame->object) == CODE_PLUMBING ||
+        !has_time(search))
+        return;
+
+    int64_t built = time_of_change(frame->object);
+    if (built > search->started)
+        return;
+
+    struct elf elf = elf_map(frame->object);
+    struct source_lines found = {0};
+    if (!dwarf_find_source(&elf, frame->offset, &found))
+        found.count = 0;
+    elf_unmap(&elf);
+    for (size_t i = 0; i < found.count; i++) {
+        struct source_place *place = APPEND(source_place, frame->lines);
+
+        place->file = found.lines[i].file;
+        place->line = found.lines[i].line;
+        place->function = text_or_empty(found.lines[i].function);
+    }
+    quote_places(search, &frame->lines, built);
+}
+
+static bool is_shown(const struct program_frames *shown, const struct python_frame_info *frame)
+{
+    EACH (place, shown->own) {
+        if (place->file == frame->file && place->line == frame->line)
+            return true;
+    }
+    return shown->in_package.file == frame->file && shown->in_package.line == frame->line;
+}
+
+static void describe_stack(struct search *search, struct stack_trace *stack)
+{
+    struct program_frames shown = program_frames(stack, "");
+    int left = stack->python.count > 0 ? 0 : MOST_NATIVE_FRAMES;
+
+    EACH_TO_CHANGE(frame, stack->python)
+    {
+        if (is_shown(&shown, frame))
+            frame->source = quote(search, frame->file, frame->line, search->started, true);
+    }
+    EACH_TO_CHANGE(frame, stack->native)
+    {
+        if (owner_of_object(frame->object) != CODE_PLUMBING && left-- > 0)
+            describe_native_frame(search, frame);
+    }
+}
+
+static void describe_operands(struct search *search, struct operand_info_list *operands)
+{
+    EACH_TO_CHANGE(operand, *operands)
+    describe_native_frame(search, &operand->freed_at);
+}
+
+/* What matters most comes first, in case the time runs out. */
+void describe_sources(struct snapshot *snapshot, int64_t started, bool with_text)
+{
+    struct search search = {
+        .started = started, .deadline = clock_now(CLOCK_MONOTONIC) + MOST_TIME, .with_text = with_text};
+
+    quote_places(&search, &snapshot->faulting_kernel.lines, started);
+    EACH_TO_CHANGE(launch, snapshot->kernels.candidates)
+    {
+        describe_stack(&search, &launch->stack);
+        describe_stack(&search, &launch->replayed_at);
+    }
+    describe_stack(&search, &snapshot->stack);
+    describe_stack(&search, &snapshot->fork.started_at);
+    describe_native_frame(&search, &snapshot->faulting_kernel.target.freed_at);
+    describe_operands(&search, &snapshot->faulting_kernel.arguments);
+    describe_operands(&search, &snapshot->operands);
+    EACH_TO_CHANGE(suspect, snapshot->operations.suspects)
+    {
+        describe_native_frame(&search, &suspect->called_at);
+        describe_operands(&search, &suspect->operands);
+    }
+    describe_native_frame(&search, &snapshot->capture.begun_at);
+    describe_native_frame(&search, &snapshot->largest_handle_group.created_at);
+}
