@@ -2,7 +2,7 @@
 BENCH := $(BUILD)/bench
 BENCH_FLAGS := -std=gnu11 -O2 -D_GNU_SOURCE -Wall -Werror
 
-.PHONY: bench bench-gpu profile-gpu
+.PHONY: bench bench-stacks bench-gpu profile-gpu
 
 $(BENCH)/libcuda.so.1: private BENCH_FLAGS += -DAS_DRIVER
 $(BENCH)/libcuda.so.1 $(BENCH)/libcublas.so.12: bench/empty_library.c bench/empty_library.h
@@ -14,6 +14,12 @@ $(BENCH)/calls: bench/calls.c $(BENCH)/libcuda.so.1 $(BENCH)/libcublas.so.12
 
 bench: $(SHIM) $(BENCH)/calls
 	$(PYTHON) bench/host.py $(SHIM) $(BENCH)
+
+$(BENCH)/liblaunch_loop.so: bench/launch_loop.c $(BENCH)/libcuda.so.1
+	$(CC) $(BENCH_FLAGS) -shared -fPIC -Wl,-rpath,'$$ORIGIN' -o $@ $^
+
+bench-stacks: $(SHIM) $(BENCH)/liblaunch_loop.so
+	LD_PRELOAD=$(abspath $(SHIM)) $(PYTHON) bench/stacks.py $(BENCH)
 
 # Needs a GPU, nvcc, and a Python with PyTorch and JAX.
 $(BENCH)/libloops.so: bench/loops.cu

@@ -25,6 +25,12 @@ int cuStreamIsCapturing(void *stream, int *status)
     return *status = 0;
 }
 
+int cuLaunchKernel(void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
+                   unsigned block_z, unsigned shared_bytes, void *stream, void **parameters, void **extra)
+{
+    return 0;
+}
+
 int cuMemAlloc_v2(uint64_t *address, size_t bytes)
 {
     static uint64_t next = 1ULL << 40;

@@ -11,6 +11,8 @@ int cuInit(unsigned flags);
 int cuCtxGetCurrent(void **context);
 int cuCtxGetDevice(int *device);
 int cuStreamIsCapturing(void *stream, int *status);
+int cuLaunchKernel(void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
+                   unsigned block_z, unsigned shared_bytes, void *stream, void **parameters, void **extra);
 int cuMemAlloc_v2(uint64_t *address, size_t bytes);
 int cuMemFree_v2(uint64_t address);
 int cuMemAllocManaged(uint64_t *address, size_t bytes, unsigned flags);

@@ -55,8 +55,9 @@ static _Atomic int members_offset;
  * release whose number it bears, and has letters straight after that number. */
 static int offset_in_this_release(void)
 {
-    const struct object *bindings = object_matching("libtorch_python.so");
-    const char *path = bindings ? text_format("%s/../version.py", directory_name(bindings->path)) : NULL;
+    /* Conda keeps the libraries outside the package, and only this one is loaded by a path that leads through it. */
+    const struct object *anchor = object_matching("libtorch_global_deps.so");
+    const char *path = anchor ? text_format("%s/../version.py", directory_name(anchor->path)) : NULL;
     size_t size;
     const char *file = path ? read_file(path, LONGEST_VERSION_FILE, &size) : NULL;
     const char *version = file ? text_between(file, "__version__ = '2.", "'") : NULL;

@@ -40,6 +40,13 @@ def test_each_kernel_has_the_stack_that_python_gives(simulate, python, case):
     assert ours == pythons
 
 
+def test_daemon_threads_may_launch_while_python_is_finalised(simulate, python):
+    for _ in range(3):
+        outcome = simulate.run([python, "-B", PROGRAMS / "launch_stacks.py", "daemons"])
+
+        assert (outcome.status, outcome.stderr) == (0, "")
+
+
 def test_a_deep_stack_keeps_both_ends(simulate, python):
     ours, pythons, _ = run_case(simulate, python, "deep")
     frames = pythons["deep"]
@@ -73,7 +80,7 @@ def backward_stacks(simulate, folder, version, members_offset):
     libraries = folder / "torch/lib"
     flags = ["-shared", "-fPIC", f"-DMEMBERS_OFFSET={members_offset}"]
     compile_c(libraries / "libtorch_cpu.so", *flags, PROGRAMS / "autograd.c", SIMULATED / "libcuda.so.1", "-pthread")
-    compile_c(libraries / "libtorch_python.so", *flags, "-xc", os.devnull)
+    compile_c(libraries / "libtorch_global_deps.so", *flags, "-xc", os.devnull)
     (folder / "torch/version.py").write_text(f"__version__ = '{version}'\n")
     _, pythons, outcome = run_case(simulate, sys.executable, "backward_pass", libraries)
     return stacks_by_kernel(outcome), pythons

@@ -3,6 +3,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#ifndef MEMBERS_OFFSET
+#define MEMBERS_OFFSET 24
+#endif
+
 struct node {
     char base[MEMBERS_OFFSET];
     uint64_t sequence_number;

@@ -97,6 +97,20 @@ def threads():
         worker.join()
 
 
+def daemons():
+    def work(started):
+        driver.cuCtxSetCurrent(CONTEXT)
+        launch("daemon")
+        started.set()
+        distinct_stacks(1 << 30, "filler")
+
+    for _ in range(4):
+        started = threading.Event()
+        threading.Thread(target=work, args=(started,), daemon=True).start()
+        started.wait()
+    sys.exit()
+
+
 def deep():
     nest(300, "deep")
 
@@ -129,7 +143,7 @@ def distinct_stacks(count, name):
         return branch(bits >> 1, depth - 1)
 
     same = arguments(name)
-    del expected[name]
+    expected.pop(name, None)
     for number in range(count):
         branch(number, 20)
 
@@ -154,7 +168,7 @@ def backward_pass(folder):
     def forward(name, is_leaf=False):
         nodes.append(torch.make_node(arguments(name)[0], is_leaf))
 
-    ctypes.CDLL(f"{folder}/libtorch_python.so")
+    ctypes.CDLL(f"{folder}/libtorch_global_deps.so")
     torch = ctypes.CDLL(f"{folder}/libtorch_cpu.so")
     torch.make_node.restype = ctypes.c_void_p
     nodes = []
@@ -163,7 +177,9 @@ def backward_pass(folder):
     launch("unrelated")
     on_another_thread(forward, "other_thread")
     forward("second")
-    torch.backward(ctypes.c_void_p(CONTEXT), (ctypes.c_void_p * (len(nodes) + 1))(*nodes), arguments("after_the_nodes")[0])
+    torch.backward(
+        ctypes.c_void_p(CONTEXT), (ctypes.c_void_p * (len(nodes) + 1))(*nodes), arguments("after_the_nodes")[0]
+    )
 
 
 def resident_kibibytes():

@@ -15,7 +15,7 @@ int cuLaunchKernel(void *kernel, unsigned, unsigned, unsigned, unsigned, unsigne
 static volatile int total;
 static void *context;
 
-#define FUNCTION __attribute__((noinline, noclone))
+#define FUNCTION __attribute__((noinline))
 
 FUNCTION void stub(const char *name)
 {
