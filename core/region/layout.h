@@ -202,6 +202,7 @@ struct thread {
     struct launch launches[LAUNCH_RING];
     struct pending_call operations[OPERATION_RING];
     struct outcome outcomes[OUTCOME_RING];
+    struct unwinding unwindings[RECENT_UNWINDINGS];
     char cudnn_text[LONGEST_ERROR_TEXT];   /* taken from cuDNN, and not yet handed on to the program */
 } __attribute__((aligned(SMALLEST_PAGE))); /* so that all before the rings is on the page that taking it writes */
 

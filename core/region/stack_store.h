@@ -23,6 +23,7 @@ enum {
     RECENT_STACK_SETS = 2048,
     MOST_WATCHED_CODES = 5,
     UNWIND_RULES = 1024,
+    RECENT_UNWINDINGS = 4,
     FORWARD_STACKS = 1 << 15,
 };
 
@@ -77,6 +78,18 @@ struct stack_store {
     _Atomic uint64_t forward[FORWARD_STACKS]; /* of the latest nodes, for track/autograd.c */
 };
 
+/* The words of a thread's stack that decided one unwinding. While they are the same, so is its result. */
+struct unwinding {
+    uint64_t start; /* a hash of the thread, the loaded objects, and the first return address and stack pointer */
+    uint64_t frame_pointer; /* the first, if it was used; otherwise 0 */
+    uint32_t id;
+    int count;
+    struct stack_word {
+        uint64_t address;
+        uint64_t value;
+    } words[2 * MOST_NATIVE_FRAMES];
+};
+
 /* What a thread remembers from one launch to the next. */
 struct stack_notes {
     uint64_t call; /* the sequence of the outermost call that `id` is for */
@@ -85,6 +98,7 @@ struct stack_notes {
     bool found_bottom;
     uint64_t low; /* of the part of its own stack that is known to be readable */
     uint64_t high;
+    uint32_t unwinding_count;
 };
 
 /* Ids start at 1. */

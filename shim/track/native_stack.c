@@ -20,7 +20,8 @@ enum {
 struct registers {
     uint64_t return_address;
     uint64_t stack_pointer;
-    uint64_t frame_pointer; /* 0 if it is unknown */
+    uint64_t frame_pointer;        /* 0 if it is unknown */
+    uint64_t frame_pointer_source; /* where on the stack it was read; 0 for the first */
 };
 
 ALWAYS_INLINE uint64_t word_at(uint64_t address)
@@ -37,7 +38,7 @@ ALWAYS_INLINE struct registers registers_at_call(uint64_t frame, uint64_t return
 
     while (record && record <= frame)
         record = word_at(record) > record && word_at(record) % WORD == 0 ? word_at(record) : 0;
-    return (struct registers){return_address, frame + 2 * (uint64_t)WORD, record};
+    return (struct registers){return_address, frame + 2 * (uint64_t)WORD, record, 0};
 }
 
 /* This is xpaclri, which takes the signature off a return address, and does nothing on an older processor. */
@@ -52,7 +53,7 @@ ALWAYS_INLINE uint64_t without_signature(uint64_t address)
 /* `frame` is where the caller's frame pointer was pushed, just below the return address. */
 ALWAYS_INLINE struct registers registers_at_call(uint64_t frame, uint64_t return_address)
 {
-    return (struct registers){return_address, frame + 2 * (uint64_t)WORD, word_at(frame)};
+    return (struct registers){return_address, frame + 2 * (uint64_t)WORD, word_at(frame), 0};
 }
 
 ALWAYS_INLINE uint64_t without_signature(uint64_t address)
@@ -128,43 +129,81 @@ ALWAYS_INLINE union unwind_rule rule_at(struct cached_unwind_rule *rules, uint64
     return rule;
 }
 
-/* Reads only between the stack pointer and `top`. */
-ALWAYS_INLINE bool unwind(struct registers *registers, union unwind_rule rule, uint64_t top)
+static uint64_t read_and_note(struct unwinding *unwinding, uint64_t address)
+{
+    unwinding->words[unwinding->count++] = (struct stack_word){address, word_at(address)};
+    return word_at(address);
+}
+
+/* Reads only between the stack pointer and `top`. Optimised code keeps anything in the frame pointer's register, so its
+ * value is noted only where it is used. */
+static bool unwind(struct registers *registers, union unwind_rule rule, uint64_t top, struct unwinding *unwinding)
 {
     const uint64_t base = rule.base == FROM_STACK_POINTER ? registers->stack_pointer : registers->frame_pointer;
     const uint64_t cfa = base + (uint64_t)rule.cfa_words * WORD;
     const uint64_t return_offset = (uint64_t)rule.return_address_words * WORD;
     const uint64_t frame_offset = (uint64_t)rule.frame_pointer_words * WORD;
 
+    if (rule.base == FROM_FRAME_POINTER && registers->frame_pointer_source)
+        read_and_note(unwinding, registers->frame_pointer_source);
+    else if (rule.base == FROM_FRAME_POINTER)
+        unwinding->frame_pointer = base;
     if (rule.base == CANNOT_UNWIND || cfa > top || cfa < registers->stack_pointer + return_offset ||
         cfa < registers->stack_pointer + frame_offset)
         return false;
-    if (frame_offset)
-        registers->frame_pointer = word_at(cfa - frame_offset);
-    registers->return_address = without_signature(word_at(cfa - return_offset));
+    if (frame_offset) {
+        registers->frame_pointer_source = cfa - frame_offset;
+        registers->frame_pointer = word_at(registers->frame_pointer_source);
+    }
+    registers->return_address = without_signature(read_and_note(unwinding, cfa - return_offset));
     registers->stack_pointer = cfa;
     return registers->return_address;
 }
 
-OFTEN uint32_t native_stack_note(struct thread *thread)
+static __attribute__((noinline)) uint32_t note_by_unwinding(struct thread *thread, struct registers registers,
+                                                            uint64_t start)
 {
-    const struct stack_notes *notes = &thread->stack_notes;
+    struct stack_notes *notes = &thread->stack_notes;
+    struct unwinding *unwinding = &thread->unwindings[notes->unwinding_count++ % RECENT_UNWINDINGS];
     const uint64_t generation = hash_pair(objects_generation, 0);
-    struct registers registers = registers_at_call(thread->open[0].frame, open_call(thread, 0)->return_address);
     const bool is_known = notes->bounds_owner == thread->id && registers.stack_pointer >= notes->low &&
                           registers.stack_pointer < notes->high;
     const bool can_unwind = is_known || is_on_own_stack(thread, registers.stack_pointer);
-    const uint64_t top = notes->high;
     struct cached_unwind_rule *rules = region->stacks.unwind_rules;
     uint64_t addresses[MOST_NATIVE_FRAMES];
     uint64_t key = RECORD_NATIVE_STACK;
     size_t count = 0;
 
+    unwinding->start = start;
+    unwinding->frame_pointer = 0;
+    unwinding->count = 0;
     do {
         addresses[count++] = registers.return_address;
         key = hash_pair(key, registers.return_address);
     } while (can_unwind && count < MOST_NATIVE_FRAMES &&
-             unwind(&registers, rule_at(rules, registers.return_address, generation), top));
+             unwind(&registers, rule_at(rules, registers.return_address, generation), notes->high, unwinding));
+    return unwinding->id = record_find_or_add(RECORD_NATIVE_STACK, key, addresses, count * sizeof addresses[0]);
+}
 
-    return record_find_or_add(RECORD_NATIVE_STACK, key, addresses, count * sizeof addresses[0]);
+/* In unwinding, each read waits for the one before. These reads don't, so they take a fraction of the time. */
+ALWAYS_INLINE bool still_holds(const struct unwinding *unwinding, uint64_t frame_pointer)
+{
+    for (int i = 0; i < unwinding->count; i++) {
+        if (word_at(unwinding->words[i].address) != unwinding->words[i].value)
+            return false;
+    }
+    return (!unwinding->frame_pointer || unwinding->frame_pointer == frame_pointer) && record_is_young(unwinding->id);
+}
+
+OFTEN uint32_t native_stack_note(struct thread *thread)
+{
+    const struct registers registers = registers_at_call(thread->open[0].frame, open_call(thread, 0)->return_address);
+    const uint64_t start = hash_pair(registers.return_address, registers.stack_pointer) +
+                           hash_pair(objects_generation, (uint32_t)thread->id);
+
+    for (int i = 0; i < RECENT_UNWINDINGS; i++) {
+        if (thread->unwindings[i].start == start && still_holds(&thread->unwindings[i], registers.frame_pointer))
+            return thread->unwindings[i].id;
+    }
+    return note_by_unwinding(thread, registers, start);
 }

@@ -116,6 +116,7 @@ def test_a_c_program_gets_its_callers(simulate, flags, tmp_path):
     stacks = native_stacks(simulate, tmp_path, *flags.split())
 
     assert stacks["first"][:3] == stacks["plain"][:3] == ["stub", "plain", "main"]
+    assert stacks["twin"][:3] == ["stub", "twin", "main"]
     assert stacks["variable"][:5] == ["stub", "plain", "large_frame", "variable_frame", "main"]
     assert stacks["thread"][:5] == ["stub", "plain", "large_frame", "variable_frame", "worker"]
     assert stacks["deep"] == ["stub"] + ["nest"] * (MOST_NATIVE_FRAMES - 1)

@@ -31,6 +31,13 @@ FUNCTION void plain(const char *name)
     total += 1;
 }
 
+/* Its frame is the same as plain's, so only one return address tells the two stacks apart. */
+FUNCTION void twin(const char *name)
+{
+    stub(name);
+    total += 6;
+}
+
 FUNCTION void large_frame(const char *name)
 {
     char copy[100000];
@@ -91,6 +98,7 @@ int main(void)
     plain("first");
     run_fibre();
     plain("plain");
+    twin("twin");
     variable_frame("variable");
     nest(50);
     pthread_create(&thread, NULL, worker, NULL);
