@@ -8,7 +8,8 @@ include tools/dependencies.mk
 
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icore -Ishim -Icli -Iinclude $(CJSON_FLAGS) $(ZLIB_FLAGS) $(LIBIBERTY_FLAGS)
 # -fplt and -fcf-protection=none undo defaults of some distributions that thunk.S can't work with.
-CODE_FLAGS := -fPIC -fplt -fvisibility=hidden -fcf-protection=none -fasynchronous-unwind-tables -fdata-sections -MMD -MP
+CODE_FLAGS := -fPIC -fplt -fvisibility=hidden -fcf-protection=none -fasynchronous-unwind-tables \
+    -ffunction-sections -fdata-sections -MMD -MP
 LIBS := $(CJSON_LIBS) -Wl,--as-needed -ldl -lpthread
 
 include tools/output.mk
@@ -21,9 +22,11 @@ endif
 
 SHIM := $(BUILD)/libcudiag.so
 COMMAND := $(BUILD)/cudiag
-OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard core/*/*.c core/causes/common/*.c shim/*/*.c shim/*/*.S)) $(CJSON_OBJECT) $(LIBIBERTY_OBJECT)
-# All but intercept/, for the command and the unit tests, which must not be patched by the code that they link.
-PARTS := $(BUILD)/libcudiag-parts.a
+CORE := $(BUILD)/libcudiag-core.a
+objects_of = $(patsubst %,$(BUILD)/objects/%.o,$(wildcard $(1)))
+CORE_OBJECTS := $(call objects_of,core/*/*.c core/*/*/*.c) $(CJSON_OBJECT) $(LIBIBERTY_OBJECT)
+SHIM_OBJECTS := $(call objects_of,shim/*/*.c shim/*/*.S)
+OBJECTS := $(CORE_OBJECTS) $(SHIM_OBJECTS)
 
 .PHONY: all demo clean
 .DELETE_ON_ERROR:
@@ -31,12 +34,13 @@ PARTS := $(BUILD)/libcudiag-parts.a
 all: $(SHIM) $(COMMAND)
 
 # Hazard: the shim must never be unloaded, since other objects' slots point into it.
-# --gc-sections leaves out what only the command uses, such as the causes' pages of the manual.
+# --gc-sections leaves out what only the command uses, such as the causes' pages and the report's records.
 $(SHIM): $(OBJECTS)
 	$(call step,LINK,$@)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,libcudiag.so,-z,nodelete,-z,now,-z,relro,-z,defs,--gc-sections -o $@ $^ $(LIBS)
 
-$(PARTS): $(filter-out $(BUILD)/objects/shim/intercept/%,$(OBJECTS))
+$(CORE): $(CORE_OBJECTS)
+$(BUILD)/%.a:
 	$(call step,ARCHIVE,$@)
 	rm -f $@
 	$(AR) rcs $@ $^

@@ -1,9 +1,9 @@
-# The cudiag command. It takes from the shim's parts only the objects that it uses.
-COMMAND_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(wildcard cli/*.c cli/*/*.c)) $(ZLIB_OBJECTS)
+# The cudiag command. It links core/ and nothing of the shim.
+COMMAND_OBJECTS := $(call objects_of,cli/*.c cli/*/*.c) $(ZLIB_OBJECTS)
 
-$(COMMAND): $(COMMAND_OBJECTS) $(PARTS)
+$(COMMAND): $(COMMAND_OBJECTS) $(CORE)
 	$(call step,LINK,$@)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(ZLIB_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(LIBS) $(ZLIB_LIBS)
 
 .PHONY: bench-report
 bench-report: $(COMMAND)

@@ -1,7 +1,7 @@
 /* Says where the library is, for those who set LD_PRELOAD themselves. */
 #include "base/arena.h"
-#include "places.h"
-#include "verbs.h"
+#include "command/places.h"
+#include "command/verb.h"
 
 static const char help[] = "Usage: cudiag lib\n"
                            "\n"

@@ -4,25 +4,29 @@
 # Many tests wait more than they work. More than 8 would each have too small a share of the caps in watchdog.py.
 WORKERS ?= $(shell echo $$(($(CORES) < 6 ? $(CORES) + 2 : 8)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-LINK_WITH_PARTS = mkdir -p $(@D) && $(CC) $(SOURCE_FLAGS) $(CFLAGS) $(WARNINGS) -o $@ $< $(PARTS) $(LIBS)
+LINK_PROGRAM = mkdir -p $(@D) && $(CC) $(SOURCE_FLAGS) $(CFLAGS) $(WARNINGS) -o $@ $< $(filter %.a,$^) $(LIBS)
+# All of the shim but intercept/, since a test must not be patched by the code that it links.
+SHIM_PARTS := $(BUILD)/libcudiag-shim.a
 
 .PHONY: test test-extended test-all test-programs extended-programs test-memory-killer test-gpu
 
-$(BUILD)/tests/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(PARTS) | system-packages
-	$(call step,BUILD,$@)
-	$(LINK_WITH_PARTS) -lcmocka
+$(SHIM_PARTS): $(filter-out $(BUILD)/objects/shim/intercept/%,$(SHIM_OBJECTS))
 
-$(BUILD)/tests/replay: tests/recorded/replay.c $(PARTS)
+$(BUILD)/tests/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(SHIM_PARTS) $(CORE) | system-packages
 	$(call step,BUILD,$@)
-	$(LINK_WITH_PARTS)
+	$(LINK_PROGRAM) -lcmocka
 
-$(BUILD)/tests/model/rewrite: tests/model/rewrite.c $(PARTS)
+$(BUILD)/tests/replay: tests/recorded/replay.c $(CORE)
 	$(call step,BUILD,$@)
-	$(LINK_WITH_PARTS)
+	$(LINK_PROGRAM)
 
-$(BUILD)/tests/dump/describe: tests/dump/describe.c $(PARTS)
+$(BUILD)/tests/model/rewrite: tests/model/rewrite.c $(CORE)
 	$(call step,BUILD,$@)
-	$(LINK_WITH_PARTS) -Wl,-z,now
+	$(LINK_PROGRAM)
+
+$(BUILD)/tests/dump/describe: tests/dump/describe.c $(CORE)
+	$(call step,BUILD,$@)
+	$(LINK_PROGRAM) -Wl,-z,now
 
 test-programs: $(BUILD)/tests/dump/describe $(BUILD)/tests/model/rewrite $(BUILD)/tools/write_schema $(BUILD)/tools/write_causes
 test-programs: $(VENV)/installed all simulated $(BUILD)/tests/replay

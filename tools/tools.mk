@@ -41,9 +41,9 @@ reference: $(COMMAND)
 schema: $(BUILD)/tools/write_schema
 	$< > docs/log.schema.json
 
-$(BUILD)/tools/write_schema $(BUILD)/tools/write_causes: $(BUILD)/tools/%: tools/%.c $(PARTS)
+$(BUILD)/tools/write_schema $(BUILD)/tools/write_causes: $(BUILD)/tools/%: tools/%.c $(CORE)
 	$(call step,BUILD,$@)
-	$(LINK_WITH_PARTS)
+	$(LINK_PROGRAM)
 
 .PHONY: docs
 docs: schema $(BUILD)/tools/write_causes

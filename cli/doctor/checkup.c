@@ -1,12 +1,12 @@
 #include "doctor/checkup.h"
 
 #include "base/text.h"
+#include "command/places.h"
+#include "command/verb.h"
 #include "cuda/libraries.h"
 #include "doctor/confine.h"
 #include "doctor/exercise.h"
 #include "doctor/steps.h"
-#include "places.h"
-#include "verbs.h"
 
 #include <cudiag.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "command/signals.h"
+#include "command/verb.h"
 #include "host/environment.h"
-#include "signals.h"
-#include "verbs.h"
 
 #include <errno.h>
 #include <fcntl.h>

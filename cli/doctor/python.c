@@ -1,9 +1,9 @@
 #include "doctor/python.h"
 
 #include "base/text.h"
+#include "command/places.h"
+#include "command/verb.h"
 #include "doctor/confine.h"
-#include "places.h"
-#include "verbs.h"
 
 #include <glob.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "doctor/steps.h"
 
 #include "base/text.h"
+#include "command/verb.h"
 #include "model/model.h"
-#include "verbs.h"
 
 #include <cudiag.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "causes/common/names.h"
+#include "command/verb.h"
 #include "doctor/problems.h"
 #include "host/environment.h"
 #include "render/render.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,9 +1,9 @@
+#include "command/verb.h"
 #include "base/arena.h"
 #include "base/text.h"
 #include "doctor/checkup.h"
 #include "doctor/json_report.h"
 #include "doctor/table.h"
-#include "verbs.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "explain/answer.h"
 
 #include "base/text.h"
+#include "command/verb.h"
 #include "cuda/libraries.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 

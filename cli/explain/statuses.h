@@ -1,8 +1,8 @@
 /* Every library's statuses, by name and by number. */
 #pragma once
 
+#include "command/spelling.h"
 #include "cuda/api.h"
-#include "spelling.h"
 
 struct status {
     const char *name;

@@ -1,9 +1,9 @@
 #include "explain/unwrap.h"
 
 #include "base/text.h"
+#include "command/heap.h"
 #include "explain/margins.h"
 #include "explain/markup.h"
-#include "heap.h"
 
 #include <ctype.h>
 #include <stdlib.h>

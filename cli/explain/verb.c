@@ -1,11 +1,11 @@
+#include "command/verb.h"
 #include "base/arena.h"
 #include "base/text.h"
+#include "command/heap.h"
 #include "explain/answer.h"
 #include "explain/markup.h"
 #include "explain/unwrap.h"
-#include "heap.h"
 #include "logs/lines.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "logs/bytes.h"
 
-#include "heap.h"
+#include "command/heap.h"
 #include "logs/progress.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "logs/files.h"
 
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
 #include "logs/warnings.h"
 
 #include <dirent.h>
@@ -13,22 +13,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void add_file(struct log_files *files, const char *path, const struct stat *status, bool is_guess)
+static void add_file(struct input_files *files, const char *path, const struct stat *status, bool is_guess)
 {
-    struct log_file file = {
+    struct input_file file = {
         .path = heap_share(path), .size = status->st_size, .owner = status->st_uid, .is_guess = is_guess};
 
     HEAP_APPEND(files->items, files->count, file);
     files->size += is_guess ? 0 : file.size;
 }
 
-static struct log_file *add_skipped(struct log_files *files, const char *path)
+static struct input_file *add_skipped(struct input_files *files, const char *path)
 {
-    HEAP_APPEND(files->items, files->count, (struct log_file){.path = heap_share(path), .is_skipped = true});
+    HEAP_APPEND(files->items, files->count, (struct input_file){.path = heap_share(path), .is_skipped = true});
     return &files->items[files->count - 1];
 }
 
-static void refuse(struct log_files *files, const char *path)
+static void refuse(struct input_files *files, const char *path)
 {
     const char *reason = strerror(errno);
 
@@ -53,7 +53,7 @@ static int may_matter(const struct dirent *entry)
     return may_be_log(entry->d_name) || (may_be_folder && !text_matches(entry->d_name, ".*,lost+found"));
 }
 
-static void add_entry(struct log_files *files, const char *path)
+static void add_entry(struct input_files *files, const char *path)
 {
     struct stat status;
 
@@ -79,7 +79,7 @@ static const char *real_path(const char *folder)
     return heap_share(realpath(folder, path) ? path : folder);
 }
 
-static void add_folder(struct log_files *files, const char *folder)
+static void add_folder(struct input_files *files, const char *folder)
 {
     const char *prefix = text_equal(folder, ".") ? "" : folder;
     struct dirent **entries;
@@ -101,7 +101,7 @@ static void add_folder(struct log_files *files, const char *folder)
     HEAP_APPEND(files->folders, files->folder_count, real_path(folder));
 }
 
-static bool was_searched(const struct log_files *files, const char *folder)
+static bool was_searched(const struct input_files *files, const char *folder)
 {
     const char *path = real_path(folder);
 
@@ -128,7 +128,7 @@ static const char *subfolder_warning(const char *folder)
     return has_log ? "this subfolder holds logs, which are read only if you name it" : NULL;
 }
 
-void warn_of_subfolders(struct log_files *files)
+void warn_of_subfolders(struct input_files *files)
 {
     for (size_t i = 0; i < files->subfolder_count; i++) {
         const char *folder = files->subfolders[i];
@@ -139,7 +139,7 @@ void warn_of_subfolders(struct log_files *files)
     }
 }
 
-void add_logs(struct log_files *files, const char *path)
+void add_logs(struct input_files *files, const char *path)
 {
     struct stat status;
 
@@ -151,7 +151,7 @@ void add_logs(struct log_files *files, const char *path)
         add_file(files, path, &status, false);
 }
 
-void free_logs(struct log_files *files)
+void free_logs(struct input_files *files)
 {
     for (size_t i = 0; i < files->count; i++)
         free(files->items[i].warnings);

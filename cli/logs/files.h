@@ -10,7 +10,7 @@ struct log_warning {
     const char *reason;
 };
 
-struct log_file {
+struct input_file {
     const char *path; /* "-" is standard input */
     int64_t size;
     uid_t owner;
@@ -25,8 +25,8 @@ struct log_file {
     int copy; /* of a pipe, which can't be read twice; 0 if there is none */
 };
 
-struct log_files {
-    struct log_file *items;
+struct input_files {
+    struct input_file *items;
     size_t count;
     int64_t size;
     const char **subfolders;
@@ -37,12 +37,12 @@ struct log_files {
 };
 
 /* Adds a file, or the logs directly in a folder. What can't be read is added too, with a warning. */
-void add_logs(struct log_files *files, const char *path);
+void add_logs(struct input_files *files, const char *path);
 
 /* Once all are added, warns of their folders' subfolders that hold other logs, or can't be read. */
-void warn_of_subfolders(struct log_files *files);
+void warn_of_subfolders(struct input_files *files);
 
 /* Whether only a log of ours would have this name, even after it was compressed or rotated. */
 bool has_log_name(const char *path);
 
-void free_logs(struct log_files *files);
+void free_logs(struct input_files *files);

@@ -1,6 +1,6 @@
 #include "logs/lines.h"
 
-#include "heap.h"
+#include "command/heap.h"
 #include "logs/bytes.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "logs/reader.h"
 
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
 #include "host/environment.h"
 #include "logs/lines.h"
 #include "logs/sources.h"
@@ -33,7 +33,7 @@ struct pieces {
 };
 
 struct reading {
-    struct log_file *file;
+    struct input_file *file;
     record_visitor *visit;
     void *context;
     struct sources sources;
@@ -46,7 +46,7 @@ struct reading {
 
 static const char no_record[] = "not a cudiag log: no line holds a record";
 
-static void skip(struct log_file *file, int64_t line, enum record_type type, const char *reason)
+static void skip(struct input_file *file, int64_t line, enum record_type type, const char *reason)
 {
     if (type == RECORD_CALL || type == RECORD_MEMORY || type == RECORD_MARK || type == RECORD_END)
         warn_of_gap(file, line, reason);
@@ -226,7 +226,7 @@ static int make_copy(const char *folder)
 
 static const char *read_file_or_copy(struct reading *reading, int64_t *line)
 {
-    struct log_file *file = reading->file;
+    struct input_file *file = reading->file;
 
     if (file->copy) {
         lseek(file->copy, 0, SEEK_SET);
@@ -253,7 +253,7 @@ static const char *read_file_or_copy(struct reading *reading, int64_t *line)
 /* Most files that were found under another name are the program's own, and are no news. */
 static void dismiss_guess(const struct reading *reading, int64_t line, const char *problem)
 {
-    struct log_file *file = reading->file;
+    struct input_file *file = reading->file;
     bool is_foreign = !problem || text_equal(problem, BINARY_DATA) || text_equal(problem, LINE_TOO_LONG);
 
     if (!is_foreign)
@@ -262,7 +262,7 @@ static void dismiss_guess(const struct reading *reading, int64_t line, const cha
         warn_of_loss(file, line, problem ? problem : no_record);
 }
 
-void read_log(struct log_file *file, record_visitor *visit, void *context)
+void read_log(struct input_file *file, record_visitor *visit, void *context)
 {
     struct reading reading = {.file = file, .visit = visit, .context = context};
     int64_t line = 1;

@@ -5,7 +5,7 @@
 #include "model/model.h"
 
 struct log_record {
-    struct log_file *file;
+    struct input_file *file;
     int64_t line;
     /* Which of the file's processes wrote it, counted from 0 as they appear. The first record of each is its
      * `process`, unless the file has none, as a copy of stderr under CUDIAG_STDERR=json has not. */
@@ -21,7 +21,7 @@ typedef void record_visitor(const struct log_record *record, void *context);
 
 /* Visits the records of the types that this version knows. Whatever else it can't read, or finds to be missing, is
  * among the file's warnings, once even if the file is read twice. */
-void read_log(struct log_file *file, record_visitor *visit, void *context);
+void read_log(struct input_file *file, record_visitor *visit, void *context);
 
 /* False, after a warning, for a record that is not JSON after all; its type is then unknown. Needs the arena. */
 bool parse_record(const struct log_record *record, struct any_record *parsed);

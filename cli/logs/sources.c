@@ -1,7 +1,7 @@
 #include "logs/sources.h"
 
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
 #include "logs/warnings.h"
 #include "model/outline.h"
 
@@ -18,7 +18,7 @@ struct source {
     bool has_records;
     bool has_ended;
     bool follows_open_log; /* an earlier process under this prefix has not ended, and may still be writing */
-    struct log_file *file;
+    struct input_file *file;
 };
 
 static const char no_header[] = "the first line of this record's log is missing, so its process is not known";
@@ -49,7 +49,7 @@ static struct source *find_by_start(struct sources *sources, const char *key)
     return source;
 }
 
-static struct source *start_process(struct sources *sources, const char *key, bool is_readable, struct log_file *file)
+static struct source *start_process(struct sources *sources, const char *key, bool is_readable, struct input_file *file)
 {
     struct source *source = find_exactly(sources, key);
     bool follows_open_log = source && (!source->has_ended || source->follows_open_log);
@@ -141,7 +141,7 @@ static void finish_source(void *node)
     free(source);
 }
 
-void sources_finish(struct sources *sources, struct log_file *file)
+void sources_finish(struct sources *sources, struct input_file *file)
 {
     if (sources->guessed_line && (sources->process_count > 1 || sources->has_stable_prefixes))
         warn_of_loss(file, sources->guessed_line,

@@ -21,4 +21,4 @@ void sources_add_header(struct sources *sources, const struct prefix *prefix, st
 bool sources_assign(struct sources *sources, const struct prefix *prefix, struct log_record *record);
 
 /* Gives the warnings that need the whole file, and frees the rest. */
-void sources_finish(struct sources *sources, struct log_file *file);
+void sources_finish(struct sources *sources, struct input_file *file);

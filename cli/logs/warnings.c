@@ -1,9 +1,9 @@
 #include "logs/warnings.h"
 
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
+#include "command/verb.h"
 #include "logs/progress.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 
@@ -12,7 +12,7 @@ enum {
     MOST_FAILURES = 8
 };
 
-static bool is_known(const struct log_file *file, int64_t line, const char *reason)
+static bool is_known(const struct input_file *file, int64_t line, const char *reason)
 {
     for (size_t i = 0; i < file->warning_count; i++) {
         if (file->warnings[i].line == line && text_equal(file->warnings[i].reason, reason))
@@ -21,7 +21,7 @@ static bool is_known(const struct log_file *file, int64_t line, const char *reas
     return false;
 }
 
-static void add_warning(struct log_file *file, int64_t line, const char *reason, size_t most)
+static void add_warning(struct input_file *file, int64_t line, const char *reason, size_t most)
 {
     if (file->warning_count > most || is_known(file, line, reason))
         return;
@@ -34,18 +34,18 @@ static void add_warning(struct log_file *file, int64_t line, const char *reason,
         complain("%s: %s", file->path, reason);
 }
 
-void warn_of_gap(struct log_file *file, int64_t line, const char *reason)
+void warn_of_gap(struct input_file *file, int64_t line, const char *reason)
 {
     add_warning(file, line, reason, MOST_GAPS);
 }
 
-void warn_of_loss(struct log_file *file, int64_t line, const char *reason)
+void warn_of_loss(struct input_file *file, int64_t line, const char *reason)
 {
     file->may_lack_failure = true;
     warn_of_gap(file, line, reason);
 }
 
-void warn_of_failure(struct log_file *file, int64_t line, const char *reason)
+void warn_of_failure(struct input_file *file, int64_t line, const char *reason)
 {
     file->may_lack_failure = file->failed = true;
     add_warning(file, line, reason, MOST_FAILURES);

@@ -2,7 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "processes.h"
+#include "command/processes.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,16 +1,16 @@
 /* Shows what a live process is doing in CUDA, from its region, without stopping it. */
+#include "command/verb.h"
 #include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "causes/common/names.h"
 #include "causes/common/titles.h"
+#include "command/processes.h"
 #include "peek/attach.h"
-#include "processes.h"
 #include "region/calls.h"
 #include "region/describe.h"
 #include "region/threads.h"
 #include "render/render.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

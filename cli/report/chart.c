@@ -1,8 +1,8 @@
 #include "report/chart.h"
 
 #include "base/text.h"
+#include "command/verb.h"
 #include "report/forms.h"
-#include "verbs.h"
 
 enum {
     MARGIN_ABOVE = 14,

@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
 #include "logs/progress.h"
 #include "logs/reader.h"
 #include "report/rediagnose.h"

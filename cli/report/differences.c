@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "causes/common/queries.h"
+#include "command/heap.h"
 #include "cuda/libraries.h"
-#include "heap.h"
 #include "report/jobs.h"
 #include "report/ranges.h"
 

@@ -2,12 +2,12 @@
 #include "report/forms.h"
 
 #include "base/text.h"
+#include "command/verb.h"
 #include "host/environment.h"
 #include "model/document.h"
 #include "render/markdown.h"
 #include "render/render.h"
 #include "report/sections.h"
-#include "verbs.h"
 
 #include <unistd.h>
 

@@ -4,7 +4,7 @@ enum {
     MOST_WARNINGS = 256
 };
 
-static void describe_warning(struct report_warning *described, const struct log_file *file,
+static void describe_warning(struct report_warning *described, const struct input_file *file,
                              const struct log_warning *warning)
 {
     described->file = file->path;
@@ -12,12 +12,12 @@ static void describe_warning(struct report_warning *described, const struct log_
     described->reason = warning->reason;
 }
 
-void describe_gaps(struct job_report *report, const struct log_files *files)
+void describe_gaps(struct job_report *report, const struct input_files *files)
 {
     struct report_warnings *warnings = report_warnings_init(&report->warnings);
 
     warnings->count = report->unread = 0;
-    for (const struct log_file *file = files->items; file < files->items + files->count; file++) {
+    for (const struct input_file *file = files->items; file < files->items + files->count; file++) {
         report->unread += file->may_lack_failure;
         for (size_t i = 0; i < file->warning_count; i++) {
             if (++warnings->count <= MOST_WARNINGS)

@@ -5,4 +5,4 @@
 #include "model/model.h"
 
 /* Adds `incomplete`, `warnings` and `unread` to a report that describes its job already. */
-void describe_gaps(struct job_report *report, const struct log_files *files);
+void describe_gaps(struct job_report *report, const struct input_files *files);

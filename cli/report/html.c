@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "command/verb.h"
 #include "report/sections.h"
-#include "verbs.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "causes/common/queries.h"
-#include "heap.h"
+#include "command/heap.h"
 #include "logs/progress.h"
 #include "logs/reader.h"
 #include "render/render.h"
@@ -224,7 +224,7 @@ static void visit(const struct log_record *record, void *context)
     arena_close();
 }
 
-struct processes survey(struct log_files *files)
+struct processes survey(struct input_files *files)
 {
     struct survey survey = {0};
 

@@ -22,7 +22,7 @@ enum {
 };
 
 struct log_part {
-    struct log_file *file;
+    struct input_file *file;
     size_t place; /* among the file's processes */
 };
 
@@ -51,8 +51,8 @@ struct process {
     int failures;
     struct {
         enum standing standing;
-        int index;             /* among its failures */
-        struct log_file *file; /* or that of the first part, if there is no failure */
+        int index;               /* among its failures */
+        struct input_file *file; /* or that of the first part, if there is no failure */
         int64_t time;
         const char *cause;
         const char *signal;
@@ -69,7 +69,7 @@ struct processes {
     size_t count;
 };
 
-struct processes survey(struct log_files *files);
+struct processes survey(struct input_files *files);
 
 /* Adds `next` to `process`, if it is the rest of that process's log. Returns whether it was. */
 bool join_continuation(struct process *process, const struct process *next);

@@ -1,7 +1,7 @@
 #include "report/pseudonyms.h"
 
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "report/ranges.h"
 
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #include "report/forms.h"
 
 #include "base/text.h"
+#include "command/verb.h"
 #include "report/chart.h"
 #include "report/sections.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* cudiag report. The logs are read twice: all of them for who failed first, and then that one for the details.
  * The findings become one struct job_report, which is redacted as a whole, and from which every form is printed. */
-#include "verbs.h"
+#include "command/verb.h"
 
 #include "base/arena.h"
 #include "base/text.h"
@@ -96,7 +96,7 @@ static struct request parse_options(int count, char **arguments)
     return request;
 }
 
-static void print_report(const struct request *request, const struct log_files *files, const struct choice *choice)
+static void print_report(const struct request *request, const struct input_files *files, const struct choice *choice)
 {
     bool is_redacted = request->print != print_text && !request->keeps_names;
     struct details *details = read_details(choice->first);
@@ -131,7 +131,7 @@ static int report(int count, char **arguments)
 {
     struct request request = parse_options(count, arguments);
     const char *usual_folder = variable("CUDIAG_DIR") ? variable("CUDIAG_DIR") : ".";
-    struct log_files files = {0};
+    struct input_files files = {0};
 
     tzset();
     if (optind == count)

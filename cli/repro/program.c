@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "checker/plan.h"
+#include "command/verb.h"
 #include "cuda/libraries.h"
 #include "repro/buffers.h"
-#include "verbs.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
+#include "command/verb.h"
 #include "base/arena.h"
-#include "heap.h"
+#include "command/heap.h"
 #include "logs/reader.h"
 #include "repro/program.h"
-#include "verbs.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -64,7 +64,7 @@ static int repro(int count, char **arguments)
     if (optind != count - 1)
         usage_error("it takes one log");
 
-    struct log_file file = {.path = arguments[optind]};
+    struct input_file file = {.path = arguments[optind]};
     struct failure failure = {0};
     read_log(&file, consider, &failure);
     free(file.warnings);

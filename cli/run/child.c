@@ -2,13 +2,13 @@
 #include "run/child.h"
 
 #include "base/system.h"
+#include "command/signals.h"
+#include "command/verb.h"
 #include "run/descriptors.h"
 #include "run/job_control.h"
 #include "run/observer.h"
 #include "run/relay.h"
 #include "run/watch.h"
-#include "signals.h"
-#include "verbs.h"
 
 #include <errno.h>
 #include <fcntl.h>

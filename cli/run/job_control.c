@@ -1,7 +1,7 @@
 #include "run/job_control.h"
 
+#include "command/signals.h"
 #include "run/observer.h"
-#include "signals.h"
 
 #include <fcntl.h>
 #include <signal.h>

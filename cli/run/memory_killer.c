@@ -1,7 +1,7 @@
 #include "run/memory_killer.h"
 
 #include "base/system.h"
-#include "processes.h"
+#include "command/processes.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "run/observer.h"
 
 #include "base/system.h"
-#include "processes.h"
+#include "command/processes.h"
 #include "run/descriptors.h"
 
 #include <errno.h>

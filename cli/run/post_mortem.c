@@ -4,6 +4,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "causes/diagnose.h"
+#include "command/signals.h"
+#include "command/verb.h"
 #include "host/environment.h"
 #include "host/identity.h"
 #include "host/libraries.h"
@@ -19,8 +21,6 @@
 #include "region/snapshot.h"
 #include "region/threads.h"
 #include "render/render.h"
-#include "signals.h"
-#include "verbs.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -2,8 +2,8 @@
 
 #include "base/elf.h"
 #include "base/text.h"
-#include "places.h"
-#include "verbs.h"
+#include "command/places.h"
+#include "command/verb.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

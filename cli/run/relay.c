@@ -3,11 +3,11 @@
 #include "run/relay.h"
 
 #include "base/system.h"
-#include "processes.h"
+#include "command/processes.h"
+#include "command/signals.h"
 #include "run/job_control.h"
 #include "run/observer.h"
 #include "run/watch.h"
-#include "signals.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
+#include "command/verb.h"
 #include "base/arena.h"
 #include "base/text.h"
 #include "host/environment.h"
 #include "host/settings.h"
 #include "run/child.h"
 #include "run/preload.h"
-#include "verbs.h"
 
 #include <limits.h>
 #include <stdlib.h>

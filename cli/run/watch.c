@@ -1,13 +1,13 @@
 #include "run/watch.h"
 
 #include "base/system.h"
-#include "processes.h"
+#include "command/processes.h"
+#include "command/signals.h"
+#include "command/verb.h"
 #include "region/black_box.h"
 #include "region/copy.h"
 #include "run/memory_killer.h"
 #include "run/post_mortem.h"
-#include "signals.h"
-#include "verbs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 /* A call is logged when it returns, so a thread's inner calls wait here for the call that made them. */
 #include "base/text.h"
-#include "heap.h"
+#include "command/heap.h"
+#include "command/verb.h"
 #include "render/render.h"
 #include "trace/forms.h"
 #include "trace/phrases.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

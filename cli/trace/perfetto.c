@@ -1,9 +1,9 @@
 /* The Chrome trace format. Its readers sort the events, so each is written as it comes. */
 #include "base/text.h"
+#include "command/verb.h"
 #include "render/render.h"
 #include "trace/forms.h"
 #include "trace/phrases.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 

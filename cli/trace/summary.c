@@ -1,9 +1,9 @@
 /* Counts by function, and by the shape of a matrix product. */
 #include "base/text.h"
+#include "command/verb.h"
 #include "cuda/api.h"
 #include "trace/forms.h"
 #include "trace/phrases.h"
-#include "verbs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
+#include "command/verb.h"
 #include "base/arena.h"
 #include "logs/reader.h"
 #include "trace/forms.h"
-#include "verbs.h"
 
 #include <stdlib.h>
 
@@ -71,7 +71,7 @@ static int trace(int count, char **arguments)
     if (optind != count - 1)
         usage_error("it takes one log");
 
-    struct log_file file = {.path = arguments[optind]};
+    struct input_file file = {.path = arguments[optind]};
     struct tracing tracing = {.form = form};
     read_log(&file, visit, &tracing);
     free(file.warnings);

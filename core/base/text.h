@@ -27,7 +27,7 @@ const char *text_valid(const char *text);
 /* One line that can't steer a terminal: the bytes of controls, those of direction too, become \xNN as well. */
 const char *text_printable(const char *text);
 
-/* The same JSON, with those controls as \uNNNN that cJSON leaves as they are. */
+/* The same JSON, with those controls as \uNNNN that JSON allows as they are. */
 const char *text_printable_json(const char *json);
 
 const char *directory_name(const char *path);

@@ -11,12 +11,23 @@ enum thoroughness {
     CAPTURE_FULL
 };
 
+/* When an incident is printed. policy/classify.h chooses. */
+enum disposition {
+    IGNORED,         /* history only */
+    DEFERRED_LOOKUP, /* until any CUDA call succeeds */
+    DEFERRED_PROBE,  /* as below, or until the program has run on for a while */
+    DEFERRED,        /* until an allocation or a launch succeeds */
+    DEFERRED_NCCL,   /* until another communicator is made: launches go on, though this one is dead */
+    DEFERRED_REPEAT, /* it would be printed, but for one like it that was */
+    IMMEDIATE,
+};
+
 struct incident {
-    /* These four start at zero, and are for the code that decides what is printed. */
-    int disposition;
-    bool is_error;
-    bool is_lasting;
-    bool is_fault;
+    /* These four start at zero, and the policy sets them. */
+    enum disposition disposition;
+    bool is_error;   /* and not a warning */
+    bool is_lasting; /* it leaves a state in which other calls fail too */
+    bool is_fault;   /* it is a kernel's */
 
     enum occasion occasion;
     bool is_fresh; /* the call's strings are still what it was given */

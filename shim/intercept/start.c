@@ -13,7 +13,6 @@
 #include "intercept/life.h"
 #include "intercept/loader.h"
 #include "intercept/scan.h"
-#include "model/json.h"
 #include "output/log.h"
 #include "policy/ending.h"
 #include "policy/policy.h"
@@ -161,7 +160,6 @@ static void start_and_scan(void)
         state = is_elected() && settings_start() ? RUNNING : STANDING_BY;
         if (state == RUNNING) {
             own_pid = getpid();
-            json_start();
             history_start();
             loader_start();
             pthread_atfork(scan_before_fork, scan_after_fork_in_parent, after_fork_in_child);

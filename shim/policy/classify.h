@@ -2,20 +2,11 @@
  * is to defer a failure, and print it only if the process then fails. */
 #pragma once
 
+#include "capture/incident.h"
 #include "track/region.h"
 
 /* A program that runs on for this long after a probe has made its peace with the answer. */
 #define PROBE_LIFE (10 * SECOND)
-
-enum disposition {
-    IGNORED,         /* history only */
-    DEFERRED_LOOKUP, /* until any CUDA call succeeds */
-    DEFERRED_PROBE,  /* as below, or until the program has run on for a while */
-    DEFERRED,        /* until an allocation or a launch succeeds */
-    DEFERRED_NCCL,   /* until another communicator is made: launches go on, though this one is dead */
-    DEFERRED_REPEAT, /* it would be printed, but for one like it that was */
-    IMMEDIATE,
-};
 
 static inline bool is_probe(enum disposition disposition)
 {

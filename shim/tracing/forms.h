@@ -1,4 +1,4 @@
-/* A call's line of the trace, written many times faster than by way of cJSON. For each function there is a form: its
+/* A call's line of the trace, written many times faster than by way of a record. For each function there is a form: its
  * line as describe_call would write it, with blanks for the values. Call these under the log's lock. */
 #pragma once
 

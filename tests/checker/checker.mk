@@ -7,9 +7,9 @@ CHECKER_VERDICTS ?= $(BUILD)/verdicts.jsonl.gz
 
 .PHONY: test-gpu-checker
 
-$(JUDGE): tests/checker/judge.c $(PARTS)
+$(JUDGE): tests/checker/judge.c $(CORE)
 	$(call step,BUILD,$@)
-	$(LINK_WITH_PARTS)
+	$(LINK_PROGRAM)
 
 test-programs: $(JUDGE)
 

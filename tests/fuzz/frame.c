@@ -2,8 +2,9 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "verbs.h"
+#include "command/verb.h"
 
+#include <cJSON.h>
 #include <getopt.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -53,10 +54,8 @@ void run_command(const char *const words[])
     arena_open();
 }
 
-void require_loggable(cJSON *item)
+void require_loggable(const char *line)
 {
-    const char *line = json_finish(item);
-
     REQUIRE(cJSON_Parse(line) && text_equal(line, text_valid(line)));
 }
 
@@ -64,7 +63,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     input.bytes = bytes;
     input.size = size;
-    json_start();
     arena_open();
     fuzz(bytes, size);
     arena_close();

@@ -1,7 +1,7 @@
 /* A fuzzer is one file, fuzz_NAME.c, that defines `fuzz`. test_fuzzers.py gives it seeds. */
 #pragma once
 
-#include "model/json.h"
+#include "base/base.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ const char *input_text(void);
  * uses the arena, so what was in it is lost. */
 void run_command(const char *const words[]);
 
-/* Aborts unless it could be written to a log and read again. */
-void require_loggable(cJSON *item);
+/* Aborts unless it is JSON, in UTF-8. */
+void require_loggable(const char *line);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())

@@ -7,7 +7,7 @@
 
 /* The region says where its log is, and the fuzzer must make no files there. */
 #define log_file_adopt(...) (void)0
-#define log_file_write_anywhere(log, line) (require_loggable(cJSON_Parse(line)), true)
+#define log_file_write_anywhere(log, line) (require_loggable(line), true)
 #include "run/post_mortem.c" // NOLINT(bugprone-suspicious-include)
 
 enum {

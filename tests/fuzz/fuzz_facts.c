@@ -4,10 +4,10 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "model/json.h"
 #include "render/render.h"
 #include "report/rediagnose.h"
 
+#include <cJSON.h>
 #include <string.h>
 
 enum {
@@ -33,7 +33,7 @@ void fuzz(const uint8_t *bytes, size_t size)
         REQUIRE(*text == '\n' || (unsigned char)*text >= ' ');
     }
     REQUIRE(lines <= MOST_LINES);
-    require_loggable(cJSON_Parse(failure_record_to_text(&failure)));
+    require_loggable(failure_record_to_text(&failure));
 }
 
 static int list_values(cJSON *parent, cJSON **values, int count) // NOLINT(misc-no-recursion)
@@ -61,7 +61,7 @@ static void change(cJSON *value, const cJSON *other, unsigned choice)
         value->valuestring = (char *)text_slice(text, LLVMFuzzerMutate((uint8_t *)text, strlen(text), sizeof text));
     } else if (cJSON_IsArray(value) && value->child && choice % 8 == 1) {
         for (unsigned copies = choice / 8 % MOST_COPIES; copies > 0; copies--)
-            json_append(value, cJSON_Duplicate(value->child, true));
+            cJSON_AddItemToArray(value, cJSON_Duplicate(value->child, true));
     }
 }
 
@@ -76,8 +76,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigne
     for (int changes = 1 + rand_r(&seed) % MOST_CHANGES; count > 0 && changes > 0; changes--)
         change(values[rand_r(&seed) % count], values[rand_r(&seed) % count], (unsigned)rand_r(&seed));
 
-    const char *line = json_finish(failure);
-    if (*line && strlen(line) < room) {
+    const char *line = cJSON_PrintUnformatted(failure);
+    if (line && strlen(line) < room) {
         text_copy((char *)bytes, room, line);
         size = strlen(line);
     }

@@ -22,5 +22,5 @@ void fuzz(const uint8_t *bytes, size_t size)
     if (size <= ROOM)
         describe_image(&image, (uint64_t)memcpy(pages + ROOM - size, bytes, size), "");
     if (image.present)
-        require_loggable(cJSON_Parse(image_info_to_text(&image)));
+        require_loggable(image_info_to_text(&image));
 }

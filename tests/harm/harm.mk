@@ -58,5 +58,5 @@ $(BUILD)/libcudiag-command.a: $(COMMAND_OBJECTS)
 	objcopy --redefine-sym main=command_main $@
 
 $(BUILD)/fuzz_%: tests/fuzz/fuzz_%.c tests/fuzz/frame.c tests/fuzz/frame.h tests/harm/fences.c \
-    $(BUILD)/libcudiag-command.a $(PARTS)
+    $(BUILD)/libcudiag-command.a $(SHIM_PARTS) $(CORE)
 	$(CC) $(TEST_FLAGS) -fsanitize=fuzzer -o $@ $< tests/fuzz/frame.c $(FENCES) $(filter %.a,$^) $(LIBS) $(ZLIB_LIBS)

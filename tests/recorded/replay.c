@@ -1,7 +1,6 @@
 /* Judges the facts of each failure on standard input with today's rules, and prints the diagnostic. */
 #include "base/arena.h"
 #include "causes/diagnose.h"
-#include "model/json.h"
 #include "render/render.h"
 
 #include <stdio.h>
@@ -12,7 +11,6 @@ int main(void)
     char *line = NULL;
     size_t size = 0;
 
-    json_start();
     while (getline(&line, &size, stdin) > 0) {
         struct any_record record;
 

@@ -1,7 +1,7 @@
-#include "output.h"
+#include "command/output.h"
 
 #include "base/text.h"
-#include "verbs.h"
+#include "command/verb.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "spelling.h"
+#include "command/spelling.h"
 
 #include <ctype.h>
 #include <string.h>

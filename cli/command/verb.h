@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/base.h"
-#include "output.h"
+#include "command/output.h"
 
 #include <getopt.h>
 
@@ -14,13 +14,13 @@ enum exit_code {
 
 struct verb {
     const char *help; /* whole lines; `make reference` copies them into the manual */
-    /* `argv[0]` is the verb's name. cJSON allocates from the arena, and none is open yet. */
+    /* `argv[0]` is the verb's name. No arena is open yet. */
     int (*main)(int count, char **argv);
 };
 
-#define VERB(name, summary) extern const struct verb name##_verb;
-#include "verbs.def"
-#undef VERB
+/* Returns the command's exit code. */
+int verb_run(const struct verb *verb, int count, char **argv);
+void print_verb_help(const struct verb *verb);
 
 enum option_order {
     OPTIONS_ANYWHERE,

@@ -1,4 +1,4 @@
-#include "signals.h"
+#include "command/signals.h"
 
 #include <signal.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
-#include "places.h"
+#include "command/places.h"
 
 #include "base/text.h"
-#include "output.h"
+#include "command/output.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "heap.h"
+#include "command/heap.h"
 
-#include "verbs.h"
+#include "command/verb.h"
 
 #include <search.h>
 #include <stdlib.h>
