@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cuda/api.h"
 #include "model/document.h"
+#include "report/literals.h"
 #include "report/pseudonyms.h"
 
 #include <inttypes.h>
@@ -164,6 +165,8 @@ static const char *learn(const char *text, enum text_role role, int64_t pid)
         hide_host(text_between(text, ".", "."));
     if (role == TEXT_SKIPPED_FILE)
         learn_host_in_log_name(base_name(text));
+    if (role == TEXT_SOURCE)
+        hide_literals_of(text);
     learn_people_in(text);
     return text;
 }
@@ -174,7 +177,7 @@ static const char *hide(const char *text, enum text_role role, int64_t pid)
     const char *hidden = whole_pseudonym(text, role);
 
     (void)pid;
-    return hidden ? hidden : role == TEXT_VOCABULARY ? text : with_pseudonyms(text);
+    return hidden ? hidden : role == TEXT_VOCABULARY ? text : with_pseudonyms(with_literals_masked(text));
 }
 
 /* It goes by way of JSON so as to reach every text, also in members of a log that are new to us. */

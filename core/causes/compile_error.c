@@ -23,8 +23,9 @@ void compile_error(const struct snapshot *snapshot, struct findings *out)
         add_fix(diagnosis, "Give it the folder with that header (-I). For CUDA's own, install the toolkit's headers "
                            "and set CUDA_PATH.");
     else
-        add_fix(diagnosis, "Mend what the log names. If a framework wrote the code, check that it was built for this "
-                           "CUDA release.");
+        add_fix(diagnosis,
+                "Correct what the log names. If a framework wrote the code, check that it was built for this "
+                "CUDA release.");
 }
 
 const struct cause compile_error_cause = {.id = "compile-error"};

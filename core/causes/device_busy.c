@@ -34,7 +34,8 @@ void device_busy(const struct snapshot *snapshot, struct findings *out)
         add_fix(diagnosis, "Join MPS as a client: set CUDA_MPS_PIPE_DIRECTORY to the folder that its daemon uses.");
         return;
     }
-    add_fix(diagnosis, "Give each process a GPU of its own, by its local rank, or wait for that one to end.");
+    add_fix(diagnosis, "Give each process a GPU of its own%s, or wait for that one to end.",
+            is_one_of_ranks(snapshot) ? ", by its local rank" : "");
     add_fix(diagnosis, "To share one, use MPS, or ask the administrator for the default compute mode.");
 }
 

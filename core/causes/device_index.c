@@ -79,8 +79,11 @@ static void blame_index(const struct snapshot *snapshot, struct findings *out, i
         add_evidence(diagnosis, "visible", "CUDA_VISIBLE_DEVICES=%s", list);
         add_fix(diagnosis, "CUDA numbers the GPUs in that list from 0, whatever numbers they have there.");
     }
-    add_fix(diagnosis,
-            "Choose by the local rank, not the global one, and start no more ranks on a node than it has GPUs.");
+    if (is_one_of_ranks(snapshot))
+        add_fix(diagnosis,
+                "Choose by the local rank, not the global one, and start no more ranks on a node than it has GPUs.");
+    else
+        add_fix(diagnosis, "Choose one of the GPUs that this process sees, or give it more of them.");
 }
 
 void device_index(const struct snapshot *snapshot, struct findings *out)

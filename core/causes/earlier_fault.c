@@ -158,12 +158,11 @@ static const char *fix_for(int status, const struct snapshot *snapshot, const st
         return "Check the index into the shared or local array, and the dynamic shared memory that the launch asks "
                "for.";
     if (!*guilty->kernel && !guilty->launch)
-        return "Check the indices, sizes and pointers that these kernels were given.";
+        return "Check the indices, sizes and pointers that each suspect was given.";
     if (!has_line || guilty->source.is_prebuilt || status != CUDA_ERROR_ILLEGAL_ADDRESS)
         return "Check the indices, sizes and pointers that the launch was given.";
     if (text_matches(guilty->source.name, "Triton,torch.compile"))
-        return "Check the offsets in that line of the kernel: a bad index in its input, a missing mask, or an overflow "
-               "of int32.";
+        return "Check the offsets in the kernel's line: look for a bad index, a missing mask or an int32 overflow.";
     return "Check the index and the pointer in that line of the kernel against what the launch was given.";
 }
 
@@ -174,7 +173,7 @@ static void add_limits(struct diagnosis *diagnosis, const struct snapshot *snaps
 
     if (gpu && gpu->ecc_errors > 0)
         add_evidence(diagnosis, "ecc", "this GPU has had uncorrected memory errors, so try another one too");
-    if (*snapshot->missing.faulting_kernel && !guilty->launch)
+    if (*snapshot->missing.faulting_kernel && !(guilty->launch && *guilty->kernel))
         add_evidence(diagnosis, "pinpoint", "%s", snapshot->missing.faulting_kernel);
 }
 

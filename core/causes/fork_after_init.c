@@ -2,6 +2,7 @@
 #include "causes/causes.h"
 
 #include "base/text.h"
+#include "causes/common/places.h"
 
 #include <inttypes.h>
 
@@ -16,7 +17,7 @@ void fork_after_init(const struct snapshot *snapshot, struct findings *out)
         add_diagnosis(out, CERTAIN, "%s was forked after CUDA had started, and CUDA does not survive a fork", who);
     add_evidence(
         diagnosis, "started", "in process %" PRId64 " by %s", snapshot->fork.ancestor,
-        with_place(function_for_people(snapshot->fork.started_by), place_in_program(&snapshot->fork.started_at)));
+        with_place(function_for_people(snapshot->fork.started_by), stack_text(snapshot, &snapshot->fork.started_at)));
     if (framework_in_use(snapshot)) {
         add_fix(diagnosis, "Start workers with spawn: multiprocessing.set_start_method(\"spawn\")%s.",
                 framework_aside(snapshot, ", or ", ADVICE_SPAWN_WORKERS, ""));

@@ -30,11 +30,9 @@ void gpu_newer_than_release(const struct snapshot *snapshot, struct findings *ou
         add_evidence(diagnosis, "effect",
                      "the driver may now spend minutes compiling its kernels, and they may then fail");
     if (framework)
-        add_fix(diagnosis,
-                "Install a %s that was built for CUDA %s or later. A newer driver or system toolkit won't help.",
-                framework->name, needed);
+        add_fix(diagnosis, "Install a %s that was built for CUDA %s or later.", framework->name, needed);
     else
-        add_fix(diagnosis, "Use a build for CUDA %s or later, or an older GPU. A newer driver won't help.", needed);
+        add_fix(diagnosis, "Use a build for CUDA %s or later, or an older GPU.", needed);
 }
 
 void gpu_newer_than_nvrtc(const struct snapshot *snapshot, struct findings *out)

@@ -2,6 +2,7 @@
 #include "causes/causes.h"
 
 #include "base/text.h"
+#include "causes/common/places.h"
 
 static const char *what_broke_the_capture(const struct snapshot *snapshot, int status)
 {
@@ -57,10 +58,11 @@ void graph_capture(const struct snapshot *snapshot, struct findings *out)
     struct diagnosis *diagnosis =
         add_diagnosis(out, CERTAIN, "%s", what_broke_the_capture(snapshot, cuda_status(inner)));
     if (*snapshot->capture.begun_by)
-        add_evidence(
-            diagnosis, "capture", "begun by %s",
-            with_place(function_for_people(snapshot->capture.begun_by), native_place(&snapshot->capture.begun_at)));
-    if (*snapshot->capture.broken_by)
+        add_evidence(diagnosis, "capture", "begun by %s",
+                     with_place(function_for_people(snapshot->capture.begun_by),
+                                native_frame_text(snapshot, &snapshot->capture.begun_at)));
+    if (*snapshot->capture.broken_by &&
+        !text_equal(function_for_people(snapshot->capture.broken_by), failed_function(snapshot)))
         add_evidence(diagnosis, "", "broken by %s", function_for_people(snapshot->capture.broken_by));
     advise_on_capture(diagnosis, snapshot, cuda_status(inner));
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "causes/common/memory.h"
+#include "causes/common/places.h"
 
 #include <inttypes.h>
 
@@ -35,7 +36,7 @@ void handle_leak(const struct snapshot *snapshot, struct findings *out)
         add_diagnosis(out, CERTAIN, "%s, and %" PRId64 " handles that were never destroyed hold %s of it",
                       shortage_text(gpu), group->count, text_bytes(group->bytes));
     show_gpu_memory(diagnosis, gpu, bytes_refused(snapshot, refusal));
-    add_evidence(diagnosis, "made by", "%s", with_place(creator, native_place(&group->created_at)));
+    add_evidence(diagnosis, "made by", "%s", with_place(creator, native_frame_text(snapshot, &group->created_at)));
     add_fix(diagnosis, "Make one and use it again, or call %s when you are done with each.", destroyer_of(creator));
     if (starts_with(creator, "cublas"))
         add_framework_fix(diagnosis, snapshot, ADVICE_CUBLAS_HANDLES);

@@ -167,7 +167,7 @@ static void blame_known_fault(const struct known_fault *known, const struct snap
     add_evidence(diagnosis, "source", "%s", known->source);
     add_fix(diagnosis, "Use %s or later.", known->works);
     if (*file->package)
-        add_fix(diagnosis, "This copy came from a Python package, so a newer system toolkit won't help.");
+        add_fix(diagnosis, "This copy came from a Python package, so upgrade that package.");
 }
 
 void library_bug(const struct snapshot *snapshot, struct findings *out)

@@ -64,10 +64,7 @@ static void advise_on_absence(struct diagnosis *diagnosis, const struct load_inf
                 "Only development packages have a name with no version. Load %s, or make that name a link to it.",
                 soname_of(closest));
     else
-        add_fix(
-            diagnosis,
-            "Another major version is no substitute. Install %s, or a build of the program for the one that you have.",
-            load->library);
+        add_fix(diagnosis, "Install %s, or a build of the program for the major version that you have.", load->library);
 }
 
 void library_missing(const struct snapshot *snapshot, struct findings *out)

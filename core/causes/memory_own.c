@@ -23,8 +23,6 @@ static void advise_on_own_memory(struct diagnosis *diagnosis, const struct snaps
         add_fix(diagnosis, "Have %s allocate less%s.", base_name(owner->path),
                 for_handle ? text_format(", or call %s before it takes the memory", failed_function(snapshot))
                            : ", or free what it no longer needs");
-        if (empty_cache)
-            add_fix(diagnosis, "%s cannot free another library's memory.", empty_cache);
     } else {
         add_fix(diagnosis, "Allocate less, or free what is no longer needed.");
     }

@@ -21,9 +21,7 @@ void memory_request(const struct snapshot *snapshot, struct findings *out)
         add_fix(diagnosis,
                 "A size like this is a negative number read as unsigned. Look for an overflow in how it is computed.");
     else
-        add_fix(
-            diagnosis,
-            "Freeing memory won't help. Check the shape or size that is asked for there, or do the work in pieces.");
+        add_fix(diagnosis, "Check the shape or size that is asked for there, or do the work in pieces.");
 }
 
 const struct cause memory_request_cause = {.id = "memory-request"};

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "causes/common/operands.h"
+#include "causes/common/places.h"
 
 void use_after_free(const struct snapshot *snapshot, struct findings *out)
 {
@@ -16,7 +17,7 @@ void use_after_free(const struct snapshot *snapshot, struct findings *out)
         blame_operand(snapshot, out, &bad, text_format("%s lies in memory that had been freed", operand->name));
 
     add_evidence(diagnosis, "freed", "%s by %s", text_bytes(operand->allocated),
-                 with_place(function_for_people(operand->freed_by), native_place(&operand->freed_at)));
+                 with_place(function_for_people(operand->freed_by), native_frame_text(snapshot, &operand->freed_at)));
     if (framework_with_trait(snapshot, TRAIT_LENDS_ADDRESSES))
         add_fix(diagnosis, "Keep a reference to the array for as long as its address is in use.");
     else

@@ -92,9 +92,7 @@ struct assertion_meaning meaning_of_assertion(const char *assertion, const struc
 {
     if (strstr(assertion, "Assertion `index out of bounds: "))
         return of_compiled_index(assertion);
-    if (!strstr(assertion, "/ATen/"))
-        return MEANING(NULL, NULL);
-    if (strstr(assertion, " < n_classes"))
+    if (text_matches(assertion, "*/ATen/* < n_classes*"))
         return MEANING("a class label is out of range for the loss",
                        "Each label must be from 0 to C - 1 for logits of C classes, or be ignore_index: compare "
                        "labels.min() and labels.max() with C.");
@@ -112,5 +110,5 @@ struct assertion_meaning meaning_of_assertion(const char *assertion, const struc
         return MEANING(
             "the probabilities to sample from have a NaN, a negative value or no positive one",
             "Check the logits: look for an overflow in float16, or a filter that leaves a row with nothing.");
-    return of_index(assertion, launch);
+    return strstr(assertion, "/ATen/") ? of_index(assertion, launch) : MEANING(NULL, NULL);
 }

@@ -123,18 +123,24 @@ static const char *plain_name(const char *symbol)
     return name ? name : symbol;
 }
 
-/* CUDA's headers wrap calls in inline functions, a static runtime or cuBLAS lies within the program, and <<<...>>>
- * calls a stub that has the kernel's name. Debug information leaves the namespace off a function that is not exported.
- */
-static bool is_toolkit_function(const char *symbol, const char *kernel)
+/* <<<...>>> calls a stub that has the kernel's name. Debug information leaves the namespace off a function that is not
+ * exported. */
+static bool is_launch_stub(const char *symbol, const char *kernel)
 {
     const char *name = plain_name(symbol);
     const char *stub = plain_name(kernel);
 
-    if (*kernel && (text_equal(name, stub) || (name == symbol && ends_with(stub, text_format("::%s", name)))))
-        return true;
-    return text_matches(name, "cuda?*,__cuda*,*__device_stub_*,cublas*,cusolver*,libcu*_*,_start,__libc_*") &&
-           !text_matches(name, "cuda_*");
+    return strstr(name, "__device_stub_") ||
+           (*kernel && (text_equal(name, stub) || (name == symbol && ends_with(stub, text_format("::%s", name)))));
+}
+
+/* CUDA's headers wrap calls in inline functions, and a static runtime or cuBLAS lies within the program. */
+static bool is_toolkit_function(const char *symbol)
+{
+    const char *name = plain_name(symbol);
+
+    return text_matches(name, "cuda?*,__cuda*,cublas*,cusolver*,libcu*_*,_start,__libc_*") &&
+           !starts_with(name, "cuda_");
 }
 
 static void add_native_frame(struct source_place_list *own, const struct native_frame *frame, const char *kernel)
@@ -144,11 +150,11 @@ static void add_native_frame(struct source_place_list *own, const struct native_
 
         if (!*place.function && line == &frame->lines.items[frame->lines.count - 1])
             place.function = frame->symbol;
-        if (place.line > 0 && owner_of_source(place.file) != CODE_PLUMBING &&
-            !is_toolkit_function(place.function, kernel))
+        if (place.line > 0 && owner_of_source(place.file) != CODE_PLUMBING && !is_launch_stub(place.function, kernel))
             add_frame(own, place);
     }
-    if (frame->lines.count > 0 || is_toolkit_function(frame->symbol, kernel) || (!*frame->symbol && own->count > 0))
+    if (frame->lines.count > 0 || is_toolkit_function(frame->symbol) || is_launch_stub(frame->symbol, kernel) ||
+        (!*frame->symbol && own->count > 0))
         return;
 
     const char *object = *frame->symbol ? base_name(frame->object)
@@ -226,9 +232,10 @@ struct kernel_source kernel_source_of(const struct launched_kernel *launch)
 
     if (library)
         return (struct kernel_source){library, "", true};
-    /* A graph's kernel was not made by what replayed it. */
-    if (launch->is_graph || launch->replayed_at.present)
-        object = "";
+    if (text_matches(launch->name, "_ZN2at6native*,_ZN2at4cuda*"))
+        return (struct kernel_source){"PyTorch", "", true};
+    if (launch->is_graph)
+        return (struct kernel_source){"", "", false};
     for (size_t i = 0; i < COUNT(sources); i++) {
         if (text_matches(object, sources[i].paths) ||
             (text_matches(python, sources[i].paths) && owner_of_source(python) == CODE_PLUMBING))

@@ -101,6 +101,9 @@ static void describe_native_frame(struct search *search, struct native_frame *fr
     struct source_lines found = {0};
     if (!dwarf_find_source(&elf, frame->offset, &found))
         found.count = 0;
+    const char *symbol = *frame->symbol ? NULL : elf_function_at(&elf, frame->offset);
+    if (symbol)
+        frame->symbol = text_format("%s", symbol);
     elf_unmap(&elf);
     for (size_t i = 0; i < found.count; i++) {
         struct source_place *place = APPEND(source_place, frame->lines);

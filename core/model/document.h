@@ -21,7 +21,8 @@ enum text_role {
     TEXT_FOREIGN_PROCESS, /* the name of one that is no part of the job */
     TEXT_VERSION,
     TEXT_JOB_ID,
-    TEXT_SKIPPED_FILE
+    TEXT_SKIPPED_FILE,
+    TEXT_SOURCE /* a statement of the program */
 };
 
 /* `pid` is that of the process that the text describes, if there is one. */

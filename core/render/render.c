@@ -12,6 +12,7 @@ enum {
     TEXT_WIDTH = 108,
     LONGEST_LINE = 600,
     INSIDE_SHOWN = 3,
+    LINES_FOR_CALL = 2, /* its last, and the log's */
     ERROR_LINES_SHOWN = 3
 };
 
@@ -64,23 +65,38 @@ const char *render_call(const struct call_record *call)
     return text_format("%s(%s)%s", name, arguments, result_text(call));
 }
 
-static void add_call(struct page *page, const struct call_record *call)
+/* A pointer's value tells a reader nothing, unless it is null, the headline names it, or there is nothing else. */
+static bool is_worth_showing(const struct call_argument *argument, const struct diagnosis *diagnosis)
+{
+    const char *value = call_value_text(argument->value);
+
+    return !starts_with(value, "0x") || text_equal(value, "0x0") || text_matches(diagnosis->id, "unknown,crash,") ||
+           strstr(text_format(" %s ", diagnosis->summary), text_format(" %s ", argument->name));
+}
+
+static void add_call(struct page *page, const struct call_record *call, const struct diagnosis *diagnosis)
 {
     const char *label = "call";
     const char *line = text_format("%s(", function_for_people(call->function));
-    int left = call->arguments.count;
+    struct string_list shown = {0};
 
     EACH (argument, call->arguments) {
-        const char *text = text_format("%s%s", render_argument(argument), --left > 0 ? "," : "");
+        if (is_worth_showing(argument, diagnosis))
+            *APPEND(string, shown) = render_argument(argument);
+    }
+    if (shown.count < call->arguments.count)
+        *APPEND(string, shown) = "...";
+    for (int i = 0; i < shown.count; i++) {
+        const char *text = text_format("%s%s", shown.items[i], i + 1 < shown.count ? "," : "");
 
         if (strlen(line) + strlen(text) >= TEXT_WIDTH) {
-            add_line(page, MOST_LINES / 2, label, line);
+            add_line(page, LINES_FOR_CALL, label, line);
             label = "";
             line = " ";
         }
         line = text_format("%s%s%s", line, ends_with(line, "(") ? "" : " ", text);
     }
-    add_line(page, 0, label, text_format("%s)%s", line, result_text(call)));
+    add_line(page, 1, label, text_format("%s)%s", line, result_text(call)));
 }
 
 static void add_error_text(struct page *page, const char *text)
@@ -93,24 +109,18 @@ static void add_error_text(struct page *page, const char *text)
     }
 }
 
-static void add_failure(struct page *page, const struct snapshot *snapshot)
+/* A status that further calls inside it only repeat is given once. */
+static void add_failed_calls(struct page *page, const struct snapshot *snapshot, const struct diagnosis *diagnosis)
 {
     int shown = 0;
 
-    if (snapshot->call.present) {
-        add_call(page, &snapshot->call);
-    } else {
-        add_line(page, 0, snapshot->load.is_lookup ? "lookup" : "load", snapshot->load.name);
-        add_line(page, 0, "loader", snapshot->load.error);
-    }
+    if (snapshot->call.present)
+        add_call(page, &snapshot->call, diagnosis);
     EACH (inner, snapshot->inside) {
-        if (shown < INSIDE_SHOWN)
-            add_line(page, 0, shown++ ? "" : "inside",
+        if (shown < INSIDE_SHOWN && (!shown || inner->status.value != snapshot->inside.items[0].status.value))
+            add_line(page, 1, shown++ ? "" : "inside",
                      text_format("%s = %s", function_for_people(inner->function), status_for_people(inner)));
     }
-    add_error_text(page, snapshot->error_text);
-    add_line(page, 0, "at", stack_text(snapshot, &snapshot->stack));
-    add_line(page, 0, "after", snapshot->mark);
 }
 
 static const char *ending_text(const struct deferral_info *deferral)
@@ -155,13 +165,13 @@ const char *render_origin(const struct failure_record *failure)
         package->present ? render_line("", text_format("  down to %s", place_text(&failure->facts, package))) : "");
 }
 
-static bool has_evidence(const struct diagnosis *diagnosis, const char *label)
+static const struct evidence_line *evidence_labelled(const struct diagnosis *diagnosis, const char *label)
 {
     EACH (line, diagnosis->evidence) {
         if (text_equal(line->label, label))
-            return true;
+            return line;
     }
-    return false;
+    return NULL;
 }
 
 const struct diagnosis *best_diagnosis(const struct failure_record *failure)
@@ -187,20 +197,33 @@ const char *render_failure(const struct failure_record *failure, const struct st
     const struct diagnosis *diagnosis = best_diagnosis(failure);
     const char *who = *style->who ? text_format(" (%s)", text_printable(style->who)) : "";
     struct page page = {text_format("cudiag: %s%s\n", render_headline(failure, style->colour), who), 1};
-    int after_evidence = diagnosis->fix.count + 1;
+    int after_evidence = diagnosis->fix.count + LINES_FOR_CALL + 1;
+    /* The call that noticed a fault is innocent, and that line says all that matters of it. */
+    const struct evidence_line *noticed = evidence_labelled(diagnosis, "noticed");
 
-    if (!has_evidence(diagnosis, "noticed"))
-        add_failure(&page, snapshot);
-    else
-        add_line(&page, 0, "after", snapshot->mark);
+    if (!noticed)
+        add_line(&page, 0, "at", stack_text(snapshot, &snapshot->stack));
     if (snapshot->death.present && !text_matches(diagnosis->id, "crash,killed"))
-        add_line(&page, after_evidence, "died", death_text(&snapshot->death));
-    add_line(&page, after_evidence, "when", deferral_text(&snapshot->deferred_until));
-    EACH (line, diagnosis->evidence)
-        add_line(&page, after_evidence, line->label, line->text);
-    add_line(&page, after_evidence, "missing", missing_text(&snapshot->missing, diagnosis));
+        add_line(&page, 0, "died", death_text(&snapshot->death));
+    add_line(&page, 0, "when", deferral_text(&snapshot->deferred_until));
+    if (!snapshot->call.present) {
+        add_line(&page, 0, snapshot->load.is_lookup ? "lookup" : "load", snapshot->load.name);
+        add_line(&page, 0, "loader", snapshot->load.error);
+    }
+    if (!noticed)
+        add_error_text(&page, snapshot->error_text);
+    EACH (line, diagnosis->evidence) {
+        if (line != noticed)
+            add_line(&page, after_evidence, line->label, line->text);
+    }
+    if (noticed)
+        add_line(&page, 1, noticed->label, noticed->text);
     EACH (fix, diagnosis->fix)
-        add_line(&page, 1, fix == diagnosis->fix.items ? "fix" : "", *fix);
+        add_line(&page, LINES_FOR_CALL, fix == diagnosis->fix.items ? "fix" : "", *fix);
+    if (!noticed)
+        add_failed_calls(&page, snapshot, diagnosis);
+    add_line(&page, 1, "after", snapshot->mark);
+    add_line(&page, 1, "missing", missing_text(&snapshot->missing, diagnosis));
     add_line(&page, 0, "log", style->log);
     return page.text;
 }

@@ -4,7 +4,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "capture/machine.h"
-#include "causes/common/names.h"
+#include "causes/common/places.h"
 #include "causes/diagnose.h"
 #include "host/environment.h"
 #include "host/identity.h"
@@ -168,7 +168,7 @@ static enum novelty publish_facts(struct failure_record *record, struct diagnost
         return ONLY_COUNTED;
     text_copy(diagnostic.cause, sizeof diagnostic.cause, cause->id);
     diagnostic.summary_hash = text_hash(cause->summary);
-    diagnostic.place_hash = text_hash(place_in_program(&record->facts.stack));
+    diagnostic.place_hash = text_hash(stack_text(&record->facts, &record->facts.stack));
     diagnostic.headline = render_headline(record, false);
     diagnostic.origin = render_origin(record);
 

@@ -5,7 +5,7 @@ import json
 from recorded.record import LOGS, replay
 
 
-def test_overloads_are_numbered(tmp_path):
+def test_overloads_that_read_the_same_are_listed_once(tmp_path):
     records = [json.loads(line) for line in (LOGS / "triton_offset_overflow.log").read_text().splitlines()]
     symbols = ["_Z5scalePf", "_Z5scalePd", "_Z4fillPf", "_Z5scalePf"]
 
@@ -23,9 +23,4 @@ def test_overloads_are_numbered(tmp_path):
     log.write_text("".join(json.dumps(record) + "\n" for record in records))
 
     names = [line.strip().split(",")[0] for line in replay(log).splitlines()]
-    assert [name for name in names if name.startswith(("scale", "fill"))] == [
-        "scale (variant 1)",
-        "scale (variant 2)",
-        "fill",
-        "scale (variant 1)",
-    ]
+    assert [name for name in names if name.startswith(("scale", "fill"))] == ["scale (Triton)", "fill (Triton)"]

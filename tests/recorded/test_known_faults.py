@@ -100,10 +100,10 @@ def test_a_near_miss_is_not_blamed_on_the_library(name, change):
 def test_whole_message():
     assert message_for(FAULTS["zsymv"]).splitlines() == [
         "cudiag: error[library-bug]: cublasZsymv has probably met a known fault in libcublas.so.12",
-        "  call     cublasZsymv(n=65536) = CUBLAS_STATUS_EXECUTION_FAILED",
         "  library  /opt/cuda/lib64/libcublas.so.12 (12.4.5.8)",
         "  fault    this routine fails when n is 65536 or more",
         "  source   NVIDIA's release notes for cuBLAS 12.5",
         "  fix      Use cuBLAS 12.5.2 (CUDA 12.5) or later.",
+        "  call     cublasZsymv(n=65536) = CUBLAS_STATUS_EXECUTION_FAILED",
         "  log      LOG",
     ]

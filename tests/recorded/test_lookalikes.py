@@ -32,8 +32,8 @@ def test_a_handle_from_before_a_late_attachment_is_not_called_uncreated():
 @pytest.mark.parametrize(
     ("expression", "advice"),
     [
-        ("probability tensor contains either `inf`, `nan` or element < 0", "check the logits"),
-        ("input_val >= zero && input_val <= one", "missing sigmoid"),
+        ("probability tensor contains either `inf`, `nan` or element < 0", "Check the logits"),
+        ("input_val >= zero && input_val <= one", "BCEWithLogitsLoss"),
     ],
 )
 def test_an_assertion_about_values_is_not_put_down_to_an_index(expression, advice):

@@ -18,8 +18,8 @@ def test_diagnostic_last_calls_and_environment(logs):
 job 4242, step 0: rank 17 on node02 failed, at 2027-01-15 08:00:00 UTC
 
 cudiag: error[memory-own]: the summary of memory-own (rank 17 on node02)
-  call     cublasCreate(handle=0x7ffd5c634888) = CUBLAS_STATUS_ALLOC_FAILED
   fix      Fix it.
+  call     cublasCreate(...) = CUBLAS_STATUS_ALLOC_FAILED
   log      cudiag-r17-1001.log
 
 Last calls

@@ -93,7 +93,10 @@ def test_a_failure_cut_short_is_mentioned_in_the_report(logs, texts):
 
 def test_a_pipe(logs, texts):
     done = subprocess.run([COMMAND, "report", "-"], input="".join(texts).encode(), capture_output=True, check=True)
-    assert "error[unknown]: é 🔥 {[ (rank 1 on node00)\n  call     cublasCreate(" in done.stdout.decode()
+    assert (
+        "error[unknown]: é 🔥 {[ (rank 1 on node00)\n  fix      Fix it.\n  call     cublasCreate("
+        in done.stdout.decode()
+    )
 
 
 def test_a_pipe_is_copied_to_tmpdir_under_no_name(logs, texts):

@@ -122,11 +122,11 @@ def test_each_secret_has_one_pseudonym_and_the_diagnostic_keeps_its_use(logs):
     assert failure["text"] == (
         """\
 cudiag: error[unknown]: the summary of unknown (rank 17 on host-2)
-  call     cuModuleLoad(module=address-1, fname=text-1, n=512, op=CUBLAS_OP_N, null=0x0) = CUBLAS_STATUS_ALLOC_FAILED
   evidence 49 GiB  pid 77 process-1
   evidence host-2 lost host-3 at ip-1<4000> and ip-2, on address-1
   evidence /scratch/user-2/text-1, /global/homes/g/user-3/x, /data/user-3, libcurand (10.4.0.35), a.so+0x1a2b3c
   fix      Fix it.
+  call     cuModuleLoad(module=address-1, fname=text-1, n=512, op=CUBLAS_OP_N, null=0x0) = CUBLAS_STATUS_ALLOC_FAILED
   log      cudiag-r17-host-2-1.log
 """
     )

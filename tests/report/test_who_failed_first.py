@@ -12,9 +12,9 @@ job 4242, step 0: rank 17 on node02 failed first, at 2027-01-15 08:00:00 UTC (ma
   warning  no log was read from ranks 60-63 (4)
 
 cudiag: error[memory-neighbour]: GPU 0 is full (rank 17 on node02)
-  call     cublasCreate(handle=0x7ffd5c634888) = CUBLAS_STATUS_ALLOC_FAILED
   evidence 49 GiB  pid 77 bobs_secret_model
   fix      Fix it.
+  call     cublasCreate(...) = CUBLAS_STATUS_ALLOC_FAILED
   log      cudiag-r17-1001.log
 
 What is different about rank 17 on node02

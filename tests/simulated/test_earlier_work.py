@@ -27,7 +27,7 @@ def test_an_assertion_is_quoted(simulate):
 
     assert outcome.told == ["error[earlier-assert]"]
     assert best_cause(outcome)["confidence"] == "certain"
-    assert "CUDA_ERROR_ASSERT" in outcome.stderr
+    assert "by cublasCreate = CUBLAS_STATUS_" in outcome.stderr
     for expected in ("gather_rows", "indexing.cu:42", "index < row_count"):
         assert expected in explanation(outcome)
 
@@ -55,7 +55,7 @@ def test_a_fault_lists_only_the_kernels_since_the_last_good_sync(simulate, launc
 
     assert outcome.told == ["error[earlier-fault]"]
     assert only_failure(outcome)["call"]["function"] == "cublasSgemm_v2"
-    assert "cuLaunchKernelEx = CUDA_ERROR_ILLEGAL_ADDRESS" in outcome.stderr
+    assert "by cublasSgemm = CUBLAS_STATUS_EXECUTION_FAILED" in outcome.stderr
     assert "scale_rows" in explanation(outcome)
     assert "scatter_rows" in explanation(outcome)
     assert "finished_early" not in explanation(outcome)

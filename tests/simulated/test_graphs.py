@@ -22,7 +22,8 @@ def test_a_graph_is_listed_with_its_kernels(simulate):
     outcome = replay(simulate, ["_ZN5model5scaleEPf", "wild"], "driver.cuGraphLaunch(graph, stream)")
 
     assert cause_ids(outcome) == ["earlier-fault"]
-    assert "a graph of model::scale, wild" in explanation(outcome)
+    assert "  model::scale\n  wild\n" in explanation(outcome)
+    assert "replayed at" in explanation(outcome)
 
 
 def test_kernels_that_were_captured_and_never_run_are_no_suspects(simulate):
@@ -41,8 +42,7 @@ def test_a_graph_that_was_waited_for_is_no_suspect(simulate):
 def test_a_large_graph_is_cut_short_with_no_false_count(simulate):
     names = [f"layer_{number}" for number in range(199)] + ["wild"]
     outcome = replay(simulate, names, "driver.cuGraphLaunch(graph, stream)")
-    [line] = [line for line in explanation(outcome).splitlines() if "a graph of layer_0, " in line]
-    rest = line.partition(" and ")[2].split()
+    facts = outcome.of_type("failure")[0]["facts"]["kernels"]
 
-    assert "more" in " ".join(rest)
-    assert not rest[0].isdigit() or line.count("layer_") + int(rest[0]) == len(names)
+    assert facts["more_candidates"]
+    assert f"at least {len(facts['candidates']) - explanation(outcome).count('layer_')} more" in explanation(outcome)

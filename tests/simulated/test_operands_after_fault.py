@@ -93,12 +93,8 @@ def test_a_bad_operand_does_not_explain_an_assertion(simulate):
     assert cause_ids(outcome) == ["earlier-assert"]
 
 
-@pytest.mark.parametrize(
-    ("owner", "hides_bounds"), [("libc10_cuda.so", True), ("libphysics.so", False), ("solver (copy)", False)]
-)
-def test_a_pool_is_said_to_hide_the_bounds_of_its_arrays(simulate, owner, hides_bounds):
-    steps = ["blas", simulate.plugin(owner), "plugin-allocate=64", "allocate=1", "gemm", "launch=wild", "sync"]
-    outcome = simulate(steps, **FAULTS)
+def test_operands_that_are_in_place_are_only_logged(simulate):
+    outcome = simulate("blas allocate=1 gemm launch=wild sync", **FAULTS)
 
-    assert "no operand of 1 library call is out of place" in explanation(outcome)
-    assert ("a pool hides the bounds" in explanation(outcome)) == hides_bounds
+    assert outcome.of_type("failure")[0]["facts"]["operations"]["checked"] == 1
+    assert "operand" not in explanation(outcome)

@@ -135,7 +135,7 @@ def test_the_calling_line_is_named(simulate, python, thread):
     outcome = run_train(simulate, python, thread)
     line = line_of(PROGRAMS / "train.py", "# the failing line")
 
-    assert re.search(rf"^  at +\S*train\.py:{line} in forward$", outcome.stderr, re.MULTILINE)
+    assert re.search(rf"^  at +\S*train\.py:{line} in forward: \S", outcome.stderr, re.MULTILINE)
 
 
 def test_a_thread_with_no_python_state_borrows_no_other_threads_line(simulate, python):

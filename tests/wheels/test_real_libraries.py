@@ -49,10 +49,10 @@ def test_stale_nvjitlink_first_on_the_path(tmp_path):
         == f"""\
 cudiag: warning[library-mismatch]: libcusparse.so.12 can't load, because the libnvJitLink.so.12 that comes first is \
 from another release
+  at       {PROGRAM}:6 in <module>: library = ctypes.CDLL(sys.argv[1])
   load     {CUSOLVER}
   loader   {CUSOLVER.parent}/../../cusparse/lib/libcusparse.so.12: undefined symbol: \
 __nvJitLinkGetErrorLogSize_12_9, version libnvJitLink.so.12
-  at       {PROGRAM}:6 in <module>
   stale    {STALE_NVJITLINK}/libnvJitLink.so.12 (nvidia-nvjitlink-cu12==12.8.93)
            lacks __nvJitLinkGetErrorLogSize_12_9
            comes from the LD_LIBRARY_PATH entry {STALE_NVJITLINK}
@@ -74,9 +74,9 @@ def test_stale_cublas_from_a_module(tmp_path):
         == f"""\
 cudiag: warning[library-mismatch]: libcusolver.so.11 can't load, because the libcublas.so.12 that comes first is \
 from another release
+  at       {PROGRAM}:6 in <module>: library = ctypes.CDLL(sys.argv[1])
   load     {CUSOLVER}
   loader   {CUSOLVER}: undefined symbol: cublasSetEnvironmentMode, version libcublas.so.12
-  at       {PROGRAM}:6 in <module>
   stale    {entry}/libcublas.so.12
            lacks cublasSetEnvironmentMode
            comes from the LD_LIBRARY_PATH entry {entry}, which matches the module cudnn/9.1.0

@@ -54,7 +54,6 @@ static void advise_on_building(struct diagnosis *diagnosis, const struct snapsho
                 variable, gpu / 10, gpu % 10, release);
     else
         add_fix(diagnosis, "Build it again for this GPU (nvcc -arch=sm_%d)%s.", gpu, release);
-    add_fix(diagnosis, "Another driver won't help.");
 }
 
 /* A library may look for a kernel that it can do without, and then fail for a reason of its own. */

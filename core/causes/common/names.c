@@ -97,38 +97,6 @@ const char *native_place(const struct native_frame *frame)
     return text_format("%s+0x%" PRIx64 "%s%s", object, frame->offset, *symbol ? " in " : "", symbol);
 }
 
-static const char *python_place(const struct python_frame_info *frame)
-{
-    return text_format("%s:%" PRId64 " in %s", frame->file, frame->line, frame->function);
-}
-
-/* CUDA's headers wrap calls in inline functions, and a static runtime or cuBLAS lies within the program. */
-static bool is_nvidia_code(const struct native_frame *frame)
-{
-    return is_cuda_library(frame->object) ||
-           text_matches(symbol_for_people(frame->symbol), "cuda?*,__cuda*,__device_stub_*,cublas*,cusolver*,libcu*_*");
-}
-
-const char *place_in_program(const struct stack_trace *stack)
-{
-    EACH (frame, stack->python) {
-        if (!text_matches(frame->file, "*-packages/*,*/lib/python3*,*/lib64/python3*,<frozen *"))
-            return python_place(frame);
-    }
-    if (stack->python.count > 0)
-        return python_place(stack->python.items);
-    EACH (frame, stack->native) {
-        if (!is_nvidia_code(frame))
-            return native_place(frame);
-    }
-    return stack->native.count > 0 ? native_place(stack->native.items) : "";
-}
-
-const char *launch_place(const struct native_frame *frame)
-{
-    return *frame->symbol && !is_nvidia_code(frame) ? native_place(frame) : base_name(frame->object);
-}
-
 const char *status_for_people(const struct call_record *call)
 {
     return *call->status_name ? call->status_name : text_format("status %" PRId64, call->status.value);

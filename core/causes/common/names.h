@@ -9,12 +9,8 @@ const char *function_for_people(const char *symbol);
 /* at::native::gather for a mangled C++ name, less its templates and parameters. Any other name is left as it is. */
 const char *symbol_for_people(const char *symbol);
 
-/* "train.py:81 in forward": the innermost frame that is the user's own, in Python if there is any. */
-const char *place_in_program(const struct stack_trace *stack);
+/* "libphysics.so+0x4b81 in step" */
 const char *native_place(const struct native_frame *frame);
-
-/* The same, or only the file if the frame is in code that nvcc wrote, or has no name. */
-const char *launch_place(const struct native_frame *frame);
 
 /* A kernel's name, demangled, with as much of its template arguments as fits a line. */
 const char *kernel_for_people(const char *symbol);

@@ -1,6 +1,8 @@
 #include "causes/common/operands.h"
 
 #include "base/text.h"
+#include "causes/common/faults.h"
+#include "causes/common/places.h"
 
 static enum operand_problem problem_of(const struct snapshot *snapshot, const struct bad_operand *candidate)
 {
@@ -100,6 +102,14 @@ struct diagnosis *blame_operand(const struct snapshot *snapshot, struct findings
     enum confidence confidence = *snapshot->faulting_kernel.kernel ? CERTAIN : LIKELY;
     struct diagnosis *diagnosis =
         add_diagnosis(out, confidence, "an earlier %s %sfaulted: %s", bad->function, hedge(confidence), finding);
-    add_evidence(diagnosis, "earlier", "%s", with_place(bad->function, native_place(&bad->earlier->called_at)));
+    struct guilty_launch guilty = find_guilty_launch(snapshot);
+    if (guilty.launch && text_equal(function_for_people(guilty.launch->launched_by), bad->function)) {
+        add_origin(diagnosis, snapshot, &guilty);
+    } else {
+        guilty.launch = NULL;
+        add_evidence(diagnosis, "earlier", "%s",
+                     with_place(bad->function, native_frame_text(snapshot, &bad->earlier->called_at)));
+    }
+    add_noticed(diagnosis, snapshot, &guilty);
     return diagnosis;
 }

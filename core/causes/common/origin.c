@@ -247,8 +247,9 @@ static bool has_text(const struct string_list *texts, const char *wanted)
 
 /* The program's own kernels come first, so that a list that is cut loses only the libraries'. */
 static struct string_list suspect_texts(const struct snapshot *snapshot, const struct launched_kernel_list *launches,
-                                        const char *kernel)
+                                        const struct guilty_launch *guilty)
 {
+    const char *kernel = guilty->kernel;
     struct string_list texts = {0};
 
     for (int prebuilt = 0; prebuilt <= 1; prebuilt++) {
@@ -256,7 +257,8 @@ static struct string_list suspect_texts(const struct snapshot *snapshot, const s
             if (kernel_source_of(launch).is_prebuilt != prebuilt || (*kernel && !is_launch_of(launch, kernel)))
                 continue;
 
-            const char *text = suspect_text(snapshot, launches, launch, !*kernel);
+            const char *text =
+                guilty->launch ? launch_title(launch) : suspect_text(snapshot, launches, launch, !*kernel);
             if (*text && !has_text(&texts, text))
                 *APPEND(string, texts) = text;
         }
@@ -270,17 +272,19 @@ void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, 
     bool has_candidates = kernels->candidates.count > 0;
     bool has_others = has_candidates ? kernels->more_candidates : kernels->more;
 
-    if (guilty->launch || guilty->is_noticing_call)
+    if (guilty->is_noticing_call || (guilty->launch && *guilty->kernel))
         return;
 
     struct string_list texts =
-        suspect_texts(snapshot, has_candidates ? &kernels->candidates : &kernels->launched, guilty->kernel);
+        suspect_texts(snapshot, has_candidates ? &kernels->candidates : &kernels->launched, guilty);
     if (texts.count == 0) {
         if (!*guilty->kernel)
             add_evidence(diagnosis, "suspects", "none: cudiag saw no launch since the last good synchronisation");
         return;
     }
-    if (*guilty->kernel)
+    if (guilty->launch)
+        add_evidence(diagnosis, "suspects", "of what was launched there:");
+    else if (*guilty->kernel)
         add_evidence(diagnosis, "suspects", "%s:",
                      texts.count > 1 || has_others ? "cudiag can't tell which of its launches it was"
                                                    : "it was launched at");
@@ -291,7 +295,8 @@ void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, 
     for (int i = 0; i < texts.count && i < SUSPECTS_SHOWN; i++)
         add_evidence(diagnosis, "", "  %s", texts.items[i]);
     if (texts.count > SUSPECTS_SHOWN)
-        add_evidence(diagnosis, "", "  or one of %d more, in the log", texts.count - SUSPECTS_SHOWN);
+        add_evidence(diagnosis, "", "  or one of %s%d more, in the log", has_others ? "at least " : "",
+                     texts.count - SUSPECTS_SHOWN);
     else if (has_others)
         add_evidence(diagnosis, "", "  or a launch that was not kept");
 }

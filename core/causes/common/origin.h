@@ -18,7 +18,7 @@ struct guilty_launch find_guilty_launch(const struct snapshot *snapshot);
 /* Adds the lines labelled `origin`, and the diagnosis's member of that name; nothing if it is not known. */
 void add_origin(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty);
 
-/* Adds the launches that may be guilty; nothing if the origin is known. */
+/* Adds the launches that may be guilty; nothing if the origin and the kernel are known. */
 void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty);
 
 /* Whether the origin has no line for want of debug information. */

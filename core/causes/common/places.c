@@ -30,6 +30,8 @@ const char *place_text(const struct snapshot *snapshot, const struct source_plac
 {
     const char *text = short_place_text(snapshot, place);
 
+    if (*place->function && place->line <= 0 && !ends_with(place->file, ".py"))
+        return text_format("%s() in %s", symbol_for_people(place->function), text);
     if (*place->function)
         text = text_format("%s in %s", text, symbol_for_people(place->function));
     return *place->source ? text_format("%s: %s", text, place->source) : text;
@@ -48,5 +50,9 @@ const char *native_frame_text(const struct snapshot *snapshot, const struct nati
 {
     struct program_frames frames = program_frames_at(frame, "");
 
-    return frames.own.count > 0 ? place_text(snapshot, frames.own.items) : native_place(frame);
+    if (frames.own.count > 0)
+        return place_text(snapshot, frames.own.items);
+    if (*frame->symbol && !text_matches(symbol_for_people(frame->symbol), "libcu*_static_*"))
+        return text_format("%s() in %s", symbol_for_people(frame->symbol), base_name(frame->object));
+    return native_place(frame);
 }

@@ -164,6 +164,15 @@ const char *variable_in(const struct snapshot *snapshot, const char *name)
     return string_named(&snapshot->variables, name);
 }
 
+bool is_one_of_ranks(const struct snapshot *snapshot)
+{
+    EACH (variable, snapshot->variables) {
+        if (text_matches(variable->name, "*RANK,*WORLD_SIZE,SLURM_LOCALID,SLURM_PROCID"))
+            return true;
+    }
+    return false;
+}
+
 bool launches_block(const struct snapshot *snapshot)
 {
     return text_equal(variable_in(snapshot, "CUDA_LAUNCH_BLOCKING"), "1");

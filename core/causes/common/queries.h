@@ -73,6 +73,9 @@ bool may_be_under_mps(const struct gpu_info *gpu);
 /* NULL if it is not set. */
 const char *variable_in(const struct snapshot *snapshot, const char *name);
 
+/* Whether a launcher started this process as a rank of a job. */
+bool is_one_of_ranks(const struct snapshot *snapshot);
+
 bool launches_block(const struct snapshot *snapshot);
 
 /* The driver stops reading CUDA_VISIBLE_DEVICES at the first entry that names no GPU. NULL if there is no list. */
