@@ -2,25 +2,7 @@
 #pragma once
 
 #include "doctor/python.h"
-
-/* What a release loads from NVIDIA's wheels by their paths, before the loader searches for anything. */
-struct preloading {
-    const char *since;     /* the first release that does so */
-    const char *libraries; /* their ids, in order */
-    bool is_pathfinder;    /* which also looks in conda and in the toolkit */
-};
-
-/* One framework. Paths are globs, from the folder that holds the package. */
-struct framework_layout {
-    const char *name;
-    const char *package;
-    const char *distributions;
-    const char *binaries; /* with spaces between; the first is only in a build for CUDA, and does the loading */
-    const char *version_module;
-    struct preloading preloadings[2]; /* the latest first */
-    bool names_its_needs;             /* as NEEDED; the others use dlopen */
-    bool is_one_build;                /* for CPUs and GPUs, so that having it shows no wish for CUDA */
-};
+#include "frameworks/frameworks.h"
 
 struct installation {
     const struct framework_layout *framework; /* NULL stands for a program that just loads the libraries */
@@ -31,7 +13,7 @@ struct installation {
 };
 
 enum {
-    MOST_INSTALLATIONS = 4
+    MOST_INSTALLATIONS = FRAMEWORK_COUNT
 };
 
 /* Returns how many this Python has that are built for CUDA. If it has none, there is one with no framework. */

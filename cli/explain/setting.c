@@ -2,26 +2,13 @@
 
 #include "base/text.h"
 #include "cuda/libraries.h"
+#include "frameworks/frameworks.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static const struct pair frameworks[] = {
-    {"PyTorch", "/torch/|torch.|/aten/|pytorch|" PYTORCHS_CALL "`cu|" PYTORCHS_CALL "'cu|" PYTORCHS_CALL "cu"},
-    {"JAX", "/jax/|jaxlib|jax."},
-    {"TensorFlow", "tensorflow"},
-    {"CuPy", "cupy"},
-    {"llama.cpp", "ggml|llama.cpp"},
-};
-
 /* Each phrase is followed by a number. */
 static const struct pair versions[] = {
-    {"Python ", "/python"},
-    {"PyTorch ", "torch-"},
-    {"PyTorch ", "pytorch version: "},
-    {"PyTorch ", "torch=="},
-    {"JAX ", "jaxlib-"},
-    {"TensorFlow ", "tensorflow-"},
     {"CUDA ", "/cuda-"},
     {"CUDA ", "/cuda/"},
     {"CUDA ", "cuda version: "},
@@ -47,19 +34,31 @@ static void mention(struct mentions *mentions, const char *label, const char *te
         text_copy(mentions->texts[mentions->count++], LONGEST_QUOTE, whole);
 }
 
+static void read_version(struct setting *setting, const struct line *line, const char *name, const char *space,
+                         const char *phrase)
+{
+    const char *number = number_after(line, phrase);
+    char label[LONGEST_QUOTE];
+
+    if (!number)
+        return;
+
+    size_t length = strspn(number, "0123456789.");
+    snprintf(label, sizeof label, "%s%s", name, space);
+    mention(&setting->versions, label, number, length - (number[length - 1] == '.'));
+}
+
 static void read_versions(struct setting *setting, const struct line *line)
 {
-    for (size_t i = 0; i < COUNT(frameworks); i++) {
-        if (says(line, frameworks[i].phrases))
-            mention(&setting->frameworks, frameworks[i].name, "", 0);
+    read_version(setting, line, "Python", " ", "/python");
+    for (const struct framework *known = NULL; (known = next_framework(known));) {
+        if (*known->phrases && says(line, known->phrases))
+            mention(&setting->frameworks, known->name, "", 0);
+        for (size_t i = 0; i < COUNT(known->version_phrases) && *known->version_phrases[i]; i++)
+            read_version(setting, line, known->name, " ", known->version_phrases[i]);
     }
-    for (size_t i = 0; i < COUNT(versions); i++) {
-        const char *number = number_after(line, versions[i].phrases);
-        size_t length = number ? strspn(number, "0123456789.") : 0;
-
-        if (number)
-            mention(&setting->versions, versions[i].name, number, length - (number[length - 1] == '.'));
-    }
+    for (size_t i = 0; i < COUNT(versions); i++)
+        read_version(setting, line, versions[i].name, "", versions[i].phrases);
 }
 
 /* CUDA's libraries, and Python's environments. */

@@ -3,9 +3,6 @@
 
 #include "explain/line.h"
 
-/* What PyTorch writes between a status and its call. */
-#define PYTORCHS_CALL " when calling "
-
 enum {
     MOST_MENTIONS = 8
 };

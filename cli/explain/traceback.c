@@ -11,6 +11,9 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
+/* What PyTorch writes between a status and its call. */
+#define PYTORCHS_CALL " when calling "
+
 enum {
     LONGEST_WORD = 96,
     NEAR = 3 /* lines from a status to its call: llama.cpp has it two after, and CuPy two before */

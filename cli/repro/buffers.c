@@ -79,7 +79,7 @@ static void share_equal_addresses(const struct subject *subject, struct buffer *
 void plan_buffers(const struct subject *subject, struct buffer buffers[MOST_PARAMETERS])
 {
     const struct request *request = &subject->request;
-    const struct plan *plan = plan_of(request->function);
+    const struct plan *plan = request->plan;
     struct operand operands[MOST_CHECKED_OPERANDS] = {0};
 
     /* A pointer of which the checker knows nothing gets pinned memory, which both sides can reach. */

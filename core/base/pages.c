@@ -1,19 +1,11 @@
 #include "base/pages.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 enum {
-    SLAB_SIZE = 64 * KIB,
-    ALIGNMENT = 16,
     POPULATE_WRITE = 23 /* since Linux 5.14 */
-};
-
-struct slab {
-    _Atomic size_t used;
-    _Alignas(ALIGNMENT) char bytes[SLAB_SIZE - ALIGNMENT];
 };
 
 /* Hazard: after mlockall(MCL_FUTURE) a new mapping is filled in, locked, and counted against `ulimit -l`. One that
@@ -72,28 +64,4 @@ void pages_populate(void *start, size_t size)
     size_t into_page = (uintptr_t)start % getauxval(AT_PAGESZ);
 
     madvise((char *)start - into_page, into_page + size, POPULATE_WRITE);
-}
-
-void *permanent_allocate(size_t size)
-{
-    /* The first is static, so that most programs start without a mapping of ours. */
-    static struct slab first;
-    static struct slab *_Atomic newest = &first;
-
-    size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (size > SLAB_SIZE / 2)
-        return pages_map(size);
-    for (;;) {
-        struct slab *slab = newest;
-        size_t start = atomic_fetch_add(&slab->used, size);
-
-        if (start + size <= sizeof slab->bytes)
-            return slab->bytes + start;
-
-        struct slab *fresh = pages_map(sizeof *fresh);
-        if (!fresh)
-            return NULL;
-        if (!atomic_compare_exchange_strong(&newest, &slab, fresh))
-            pages_unmap(fresh, sizeof *fresh);
-    }
 }

@@ -12,7 +12,3 @@ void pages_unmap(void *pages, size_t size);
 
 /* Takes the faults of a range that is about to be written all at once, where the kernel can. */
 void pages_populate(void *start, size_t size);
-
-/* Zeroed memory that is never freed, or NULL. Tables grow from this as they fill: a static one would count against the
- * limits of every program under the preload, and most of those never use CUDA. */
-void *permanent_allocate(size_t size);

@@ -188,7 +188,7 @@ static position missing_size(const struct plan *plan, const int64_t *values)
 /* An empty call returns at once, and how much it has checked by then differs from one routine to the next. */
 bool find_objection(const struct request *request, bool strict, struct objection *objection)
 {
-    const struct plan *plan = plan_of(request->function);
+    const struct plan *plan = request->plan;
 
     if (plan->is_matmul)
         return matmul_objection(request, strict, objection);
@@ -199,7 +199,7 @@ bool find_objection(const struct request *request, bool strict, struct objection
 
 bool check_constraints(const struct request *request, struct objection *objection)
 {
-    if (!check_knows(request->function) || !find_objection(request, false, objection))
+    if (!request->plan || !find_objection(request, false, objection))
         return false;
     objection->enforced = true;
     return true;
@@ -223,7 +223,7 @@ static bool went_unchecked(const struct plan *plan, const struct request *reques
 
 bool check_rejection(const struct request *request, const char *status_name, struct objection *objection)
 {
-    const struct plan *plan = plan_of(request->function);
+    const struct plan *plan = request->plan;
 
     if (!plan)
         return false;

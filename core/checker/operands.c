@@ -141,7 +141,7 @@ static void classify(struct operand *operand, const struct plan *plan, const str
 
 int check_operands(const struct request *request, struct operand operands[MOST_CHECKED_OPERANDS])
 {
-    const struct plan *plan = plan_of(request->function);
+    const struct plan *plan = request->plan;
     struct objection objection;
 
     if (!plan || plan->is_query)

@@ -1,16 +1,9 @@
 #include "checker/plan.h"
 
-#include "base/pages.h"
+#include "base/arena.h"
 #include "base/text.h"
 #include "checker/notation.h"
 #include "checker/types.h"
-
-#include <stdatomic.h>
-#include <string.h>
-
-/* NULL until a function is first asked about. */
-static const struct plan *_Atomic plans[FUNCTION_COUNT];
-static const struct plan no_plan;
 
 static enum passing passing_of(const struct type *type)
 {
@@ -82,10 +75,13 @@ static bool resolve_routine(struct plan *plan, enum function function, const str
     return true;
 }
 
-static bool resolve(struct plan *plan, enum function function)
+bool plan_resolve(struct plan *plan, enum function function)
 {
     struct signature signature;
 
+    if (function == NO_FUNCTION || function >= FUNCTION_COUNT)
+        return false;
+    *plan = (struct plan){0};
     api_signature(function, &signature);
     plan->argument_count = (uint8_t)signature.count;
     for (int i = 0; i < signature.count; i++) {
@@ -99,31 +95,18 @@ static bool resolve(struct plan *plan, enum function function)
     return plan->is_matmul || (has_handle && resolve_routine(plan, function, &signature));
 }
 
-/* Of threads that race here the first wins, so none needs to wait, and a fork can leave no lock behind. */
-__attribute__((noinline)) static const struct plan *resolve_once(enum function function)
+const struct plan *plan_in_arena(enum function function)
 {
-    struct plan plan = {0};
-    struct plan *kept = resolve(&plan, function) ? permanent_allocate(sizeof plan) : NULL;
-    const struct plan *resolved = kept ? memcpy(kept, &plan, sizeof plan) : &no_plan;
-    const struct plan *earlier = NULL;
+    struct plan *plan = arena_allocate(sizeof *plan);
 
-    return atomic_compare_exchange_strong(&plans[function], &earlier, resolved) ? resolved : earlier;
-}
-
-const struct plan *plan_of(enum function function)
-{
-    if (function == NO_FUNCTION || function >= FUNCTION_COUNT)
-        return NULL;
-
-    const struct plan *plan = atomic_load_explicit(&plans[function], memory_order_acquire);
-    if (!plan)
-        plan = resolve_once(function);
-    return plan == &no_plan ? NULL : plan;
+    return plan && plan_resolve(plan, function) ? plan : NULL;
 }
 
 bool check_knows(enum function function)
 {
-    return plan_of(function);
+    struct plan plan;
+
+    return plan_resolve(&plan, function);
 }
 
 /* Of the jobs that are letters, these two write vectors to an operand of their own. */

@@ -98,8 +98,9 @@ struct plan {
     struct shape shapes[MOST_CHECKED_OPERANDS];
 };
 
-/* NULL for a function that the checker does not know. */
-const struct plan *plan_of(enum function function);
+/* False, and NULL, for a function that the checker does not know. These read its notation each time. */
+bool plan_resolve(struct plan *plan, enum function function);
+const struct plan *plan_in_arena(enum function function);
 
 /* A request keeps a floating-point argument as the bits of a double. */
 union number {

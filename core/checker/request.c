@@ -28,11 +28,10 @@ static int64_t value_in(uint64_t word, enum passing passing)
     }
 }
 
-void request_from_words(struct request *request, enum function function, const uint64_t *words)
+void request_from_words(struct request *request, enum function function, const struct plan *plan, const uint64_t *words)
 {
-    const struct plan *plan = plan_of(function);
-
     request->function = function;
+    request->plan = plan;
     for (int i = 0; plan && i < plan->argument_count; i++)
         request->values[i] = value_in(words[plan->words[i]], plan->passing[i]);
 }
@@ -74,7 +73,7 @@ static int64_t required(struct any_integer number, bool *known)
 
 static bool read_arguments(struct request *request, const struct call_argument_list *arguments)
 {
-    bool known = plan_of(request->function);
+    bool known = request->plan;
     struct signature signature;
 
     api_signature(request->function, &signature);
@@ -137,6 +136,7 @@ bool request_from_call(struct request *request, const struct call_record *call)
     /* A function's older signatures come just before its newest. */
     for (; request->function != NO_FUNCTION && text_equal(api_name(request->function), call->function);
          request->function--) {
+        request->plan = plan_in_arena(request->function);
         if (read_arguments(request, &call->arguments))
             return true;
     }

@@ -76,14 +76,17 @@ enum {
 
 struct request {
     enum function function;
+    const struct plan *plan;         /* the function's; NULL if the checker does not know it */
     int64_t values[MOST_PARAMETERS]; /* in the signature's order; a floating-point one is the bits of a double */
     int architecture;                /* as in 90; 0 if unknown */
     int pointer_mode;                /* the cuBLAS handle's */
     struct matmul matmul;
 };
 
-/* Sets `function` and `values` from the words of a struct call, and nothing else. Only for what check_knows. */
-void request_from_words(struct request *request, enum function function, const uint64_t *words);
+/* Sets `function` and `plan`, `values` from the words of a struct call, and nothing else. */
+void request_from_words(struct request *request, enum function function, const struct plan *plan,
+                        const uint64_t *words);
 
-/* Sets everything, with an unknown architecture. False if the checker does not know the call, or lacks an argument. */
+/* Sets everything, with an unknown architecture. False if the checker does not know the call, or lacks an argument.
+ * Needs the arena. */
 bool request_from_call(struct request *request, const struct call_record *call);

@@ -13,12 +13,22 @@ static const char *advise(const struct snapshot *snapshot, enum advice advice)
     }
 }
 
+/* The layout is from the packages of CuPy 14. The release that began to preload is from its wheel and that of the
+ * release before. */
 const struct framework cupy_framework = {
     .name = "CuPy",
     .objects = "*/cupy/*,*/cupy_backends/*",
     .packages = "cupy-*,cupy_cuda*-*",
-    .python_files = "*/cupy/*,*/cupyx/*,*/cupy_backends/*",
     .pool_objects = "*/cupy/*,*/cupy_backends/*",
     .traits = TRAIT_STORES_BY_ROWS | TRAIT_LENDS_ADDRESSES,
+    .phrases = "cupy",
+    .layout = {.package = "cupy_backends/cuda",
+               .distributions = "cupy[-_]*",
+               .binaries = "cupy_backends/cuda/libs/cublas.*so cupy_backends/cuda/libs/cusolver.*so "
+                           "cupy_backends/cuda/libs/cusparse.*so cupy_backends/cuda/libs/curand.*so",
+               .preloadings = {{.since = "14",
+                                .libraries = "cublaslt cublas nvjitlink cusparse cusolver curand",
+                                .is_pathfinder = true}},
+               .names_its_needs = true},
     .advise = advise,
 };

@@ -62,15 +62,6 @@ const struct framework *framework_with_kernels(const char *object)
     return NULL;
 }
 
-const struct framework *framework_with_frame(const struct python_frame_info *frame)
-{
-    for (const struct framework *framework = NULL; (framework = next_framework(framework));) {
-        if (text_matches(frame->file, framework->python_files))
-            return framework;
-    }
-    return NULL;
-}
-
 const char *framework_version(const struct snapshot *snapshot, const struct framework *framework)
 {
     EACH (loaded, snapshot->frameworks) {
@@ -83,7 +74,8 @@ const char *framework_version(const struct snapshot *snapshot, const struct fram
 const char *framework_advice(const struct snapshot *snapshot, enum advice advice, const char *otherwise)
 {
     for (const struct framework *framework = NULL; (framework = next_framework(framework));) {
-        const char *text = framework_version(snapshot, framework) ? framework->advise(snapshot, advice) : NULL;
+        const char *text =
+            framework->advise && framework_version(snapshot, framework) ? framework->advise(snapshot, advice) : NULL;
 
         if (text)
             return text;

@@ -1,5 +1,4 @@
-/* The frameworks that cudiag recognises, and words its advice for. Each is a file here, and a line in frameworks.def.
- */
+/* The frameworks that cudiag recognises, and has advice for. Each is a file here, and a line in frameworks.def. */
 #pragma once
 
 #include "model/model.h"
@@ -41,17 +40,38 @@ enum trait {
     TRAIT_BUILD_LIMITS_DRIVERS = 1 << 4, /* or by the driver that this release needs */
 };
 
-/* The paths and packages are globs with commas between them. */
+/* What a release loads from NVIDIA's wheels by their paths, before the loader searches for anything. */
+struct preloading {
+    char since[8];      /* the first release that does so */
+    char libraries[80]; /* their ids, in order */
+    bool is_pathfinder; /* which also looks in conda and in the toolkit */
+};
+
+/* How it is installed, and comes by CUDA's libraries. Paths are globs, from the folder that holds the package. */
+struct framework_layout {
+    char package[24]; /* empty if doctor does not check it */
+    char distributions[24];
+    char binaries[160]; /* with spaces between; the first is only in a build for CUDA, and does the loading */
+    char version_module[24];
+    struct preloading preloadings[2]; /* the latest first */
+    bool names_its_needs;             /* as NEEDED; the others use dlopen */
+    bool is_one_build;                /* for CPUs and GPUs, so that having it shows no wish for CUDA */
+};
+
+/* Texts are arrays, since the loader would relocate a pointer in every process under the preload.
+ * The paths and packages are globs with commas between them. */
 struct framework {
     char name[12];           /* as a log and a message spell it */
     char objects[64];        /* it is in use if one of these is loaded */
     char packages[24];       /* the .dist-info folder that has its version */
-    char python_files[40];   /* the frames that are its own */
     char pool_objects[40];   /* those that allocate its pool, which hides the bounds of the arrays in it */
     char kernel_objects[24]; /* those with its own kernels; it then has ADVICE_LIST_ARCHITECTURES */
     char rests_on[12];       /* the framework whose arrays it uses */
     unsigned traits;
-    const char *(*advise)(const struct snapshot *snapshot, enum advice advice); /* NULL if it has no words for that */
+    char phrases[112];           /* in a program's output, these show that it is in use: see cli/explain/line.h */
+    char version_phrases[3][20]; /* and these come before its version */
+    struct framework_layout layout;
+    const char *(*advise)(const struct snapshot *snapshot, enum advice advice); /* NULL if it has none for that */
 };
 
 /* Goes through all of them, from NULL to NULL. Where a program uses several, the first one's advice is given. */
@@ -63,19 +83,25 @@ const struct framework *framework_with_trait(const struct snapshot *snapshot, en
 const struct framework *framework_resting_on(const struct snapshot *snapshot, const struct framework *lower);
 const struct framework *framework_with_pool(const char *object);
 const struct framework *framework_with_kernels(const char *object);
-const struct framework *framework_with_frame(const struct python_frame_info *frame);
 
 /* NULL if the program does not use it, and empty if its version is not known. */
 const char *framework_version(const struct snapshot *snapshot, const struct framework *framework);
 
-/* The words of the first framework in use that has any for this, or `otherwise`. */
+/* The advice of the first framework in use that has any for this, or `otherwise`. */
 const char *framework_advice(const struct snapshot *snapshot, enum advice advice, const char *otherwise);
 
-/* Those words between `before` and `after`, or nothing at all. */
+/* That advice between `before` and `after`, or nothing at all. */
 const char *framework_aside(const struct snapshot *snapshot, const char *before, enum advice advice, const char *after);
 
 /* "a build of JAX" for the first in use with this trait, or "a build". */
 const char *framework_build(const struct snapshot *snapshot, enum trait trait);
+
+enum {
+#define FRAMEWORK(name) FRAMEWORK_##name,
+#include "frameworks/frameworks.def"
+#undef FRAMEWORK
+    FRAMEWORK_COUNT
+};
 
 #define FRAMEWORK(name) extern const struct framework name##_framework;
 #include "frameworks/frameworks.def"

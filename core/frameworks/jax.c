@@ -42,12 +42,20 @@ static const char *advise(const struct snapshot *snapshot, enum advice advice)
     }
 }
 
+/* The layout is from the packages of JAX 0.10. The release that began to preload is from its wheel and that of the
+ * release before. */
 const struct framework jax_framework = {
     .name = "JAX",
     .objects = "*/jaxlib/*,*/xla_cuda_plugin.so",
     .packages = "jaxlib-*",
-    .python_files = "*/jax/*,*/jaxlib/*,*/jax_plugins/*",
     .pool_objects = "*/xla_cuda_plugin.so,*/jaxlib/*",
     .traits = TRAIT_STORES_BY_ROWS | TRAIT_BUILD_LIMITS_DRIVERS,
+    .phrases = "/jax/|jaxlib|jax.",
+    .version_phrases = {"jaxlib-"},
+    .layout = {.package = "jax_plugins/xla_cuda*",
+               .distributions = "jax_cuda*_pjrt-*",
+               .binaries = "jax_plugins/xla_cuda*/xla_cuda_plugin.so",
+               .preloadings = {{.since = "0.6.2",
+                                .libraries = "runtime nvrtc cublas cublaslt nccl cusparse cusolver cufft cudnn"}}},
     .advise = advise,
 };

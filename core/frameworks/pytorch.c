@@ -45,14 +45,26 @@ static const char *advise(const struct snapshot *snapshot, enum advice advice)
     }
 }
 
+/* The layout is from the packages of PyTorch 2.5, 2.8 and 2.11. The release that began to preload is from its wheel and
+ * that of the release before. */
 const struct framework pytorch_framework = {
     .name = "PyTorch",
     .objects = "*/libc10.so,*/libc10_cuda.so",
     .packages = "torch-*",
-    .python_files = "*/torch/*",
     .pool_objects = "*/libc10_cuda.so,*/libtorch_cuda*.so",
     .kernel_objects = "*/libtorch_cuda*",
     .traits = TRAIT_STORES_BY_ROWS | TRAIT_LENDS_ADDRESSES | TRAIT_CHOOSES_GRIDS | TRAIT_BUILD_LIMITS_GPUS |
               TRAIT_BUILD_LIMITS_DRIVERS,
+    .phrases = "/torch/|torch.|/aten/|pytorch| when calling `cu| when calling 'cu| when calling cu",
+    .version_phrases = {"torch-", "pytorch version: ", "torch=="},
+    .layout = {.package = "torch/lib",
+               .distributions = "torch-*",
+               .version_module = "torch/version.py",
+               .binaries = "torch/lib/libtorch_cuda.so torch/lib/libtorch_cuda_linalg.so torch/lib/libcaffe2_nvrtc.so",
+               .preloadings = {{.since = "2.10",
+                                .libraries =
+                                    "cublaslt cublas cudnn nvrtc cufft curand nvjitlink cusparse cusolver nccl"},
+                               {.since = "2.6", .libraries = "nvrtc nvjitlink"}},
+               .names_its_needs = true},
     .advise = advise,
 };

@@ -16,11 +16,17 @@ static const char *advise(const struct snapshot *snapshot, enum advice advice)
     }
 }
 
+/* The layout is from the packages of TensorFlow 2.22. */
 const struct framework tensorflow_framework = {
     .name = "TensorFlow",
     .objects = "*/libtensorflow_framework.so*",
     .packages = "tensorflow-*",
-    .python_files = "*/tensorflow/*",
     .pool_objects = "*/libtensorflow*,*/tensorflow/*",
+    .phrases = "tensorflow",
+    .version_phrases = {"tensorflow-"},
+    .layout = {.package = "tensorflow/python",
+               .distributions = "tensorflow-*",
+               .binaries = "tensorflow/libtensorflow_framework.so.2",
+               .is_one_build = true},
     .advise = advise,
 };

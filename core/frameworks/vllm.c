@@ -10,7 +10,6 @@ const struct framework vllm_framework = {
     .name = "vLLM",
     .objects = "*/vllm/*",
     .packages = "vllm-*",
-    .python_files = "*/vllm/*",
     .rests_on = "PyTorch",
     .advise = advise,
 };

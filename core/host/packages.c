@@ -60,7 +60,7 @@ void describe_frameworks(struct framework_info_list *frameworks, const struct pr
 {
     for (const struct framework *known = NULL; (known = next_framework(known));) {
         EACH (object, process->objects) {
-            if (object == process->objects.items || !text_matches(object->path, known->objects))
+            if (object == process->objects.items || !*object->path || !text_matches(object->path, known->objects))
                 continue;
 
             const char *package = find_package(object->path, known->packages, false);

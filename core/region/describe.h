@@ -61,7 +61,7 @@ bool operands_are_known(enum function function);
 
 /* For a call that the checker knows, with no arena. `matmul` may be NULL, for the descriptors as they are now. */
 void request_of_call(struct request *request, const struct region_reader *reader, const struct call *call,
-                     const struct matmul *matmul);
+                     const struct plan *plan, const struct matmul *matmul);
 
 /* The name of a function, or of an enum's value; empty if there is none. */
 const char *function_name(enum function function);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "checker/check.h"
+#include "checker/plan.h"
 #include "region/calls.h"
 #include "region/lookup.h"
 #include "region/memory_map.h"
@@ -18,9 +19,9 @@ struct operands {
 };
 
 void request_of_call(struct request *request, const struct region_reader *reader, const struct call *call,
-                     const struct matmul *matmul)
+                     const struct plan *plan, const struct matmul *matmul)
 {
-    request_from_words(request, call->function, call->words);
+    request_from_words(request, call->function, plan, call->words);
     request->architecture = 0;
     request->pointer_mode = UNKNOWN_POINTER_MODE;
     if (call->meaning.library == LIBRARY_CUBLAS) {
@@ -68,8 +69,9 @@ static void list_checked(struct operands *operands, const struct region_reader *
                          const struct matmul *matmul)
 {
     struct request request;
+    struct plan plan;
 
-    request_of_call(&request, reader, call, matmul);
+    request_of_call(&request, reader, call, plan_resolve(&plan, call->function) ? &plan : NULL, matmul);
     operands->count = check_operands(&request, operands->list);
 }
 

@@ -11,6 +11,7 @@
 #include "track/descriptors.h"
 #include "track/learn.h"
 #include "track/outcomes.h"
+#include "track/plans.h"
 
 #include <string.h>
 
@@ -124,7 +125,7 @@ static void prepare(struct binding *binding)
     binding->returns_floats = signature.result->kind == KIND_FLOAT || signature.result->kind == KIND_COMPLEX;
     binding->has_operands = operands_are_known(function);
     binding->has_outcome = outcomes_concern(function);
-    binding->checked = check_knows(function) && settings()->check;
+    binding->checked = settings()->check && plan_of(function);
     binding->traced = is_traced(function);
     binding->has_prelude = call_needs_prelude(binding);
     binding->follow_up = follow_up_of(binding);

@@ -7,6 +7,7 @@
 #include "policy/policy.h"
 #include "region/describe.h"
 #include "track/context.h"
+#include "track/plans.h"
 
 enum {
     MEMORY_TYPE_DEVICE = 2,
@@ -96,7 +97,7 @@ static void inspect(struct inspection *inspection, struct thread *thread, const 
     if (is_trial(call))
         return;
     context_refresh(thread);
-    request_of_call(&request, OWN_REGION, call, NULL);
+    request_of_call(&request, OWN_REGION, call, plan_of(call->function), NULL);
     request.architecture = device_architecture(thread->device);
     if (check_constraints(&request, &objection))
         inspection->suspicions = BROKEN_CONSTRAINT + objection.kind;

@@ -4,8 +4,8 @@
 
 #include "base/pages.h"
 #include "base/text.h"
-#include "checker/plan.h"
 #include "track/ledger.h"
+#include "track/plans.h"
 
 #include <stdatomic.h>
 #include <string.h>

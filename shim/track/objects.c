@@ -3,6 +3,7 @@
 #include "base/pages.h"
 #include "base/text.h"
 #include "cuda/libraries.h"
+#include "support/permanent.h"
 #include "support/signals.h"
 #include "track/region.h"
 

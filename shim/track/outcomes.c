@@ -5,6 +5,7 @@
 #include "checker/check.h"
 #include "track/history.h"
 #include "track/memory.h"
+#include "track/plans.h"
 
 enum {
     /* A pool soon gives the address to something else, so a copy from it much later means nothing. */
@@ -20,7 +21,7 @@ bool outcomes_concern(enum function function)
     struct signature signature;
 
     api_signature(function, &signature);
-    return check_knows(function) && api_parameter(&signature, "*info*,*Info*");
+    return plan_of(function) && api_parameter(&signature, "*info*,*Info*");
 }
 
 /* An `info` counts rows or columns, and some routines add one. */
@@ -56,7 +57,7 @@ bool outcome_of(const struct call *call, struct outcome *outcome)
     struct request request = {.pointer_mode = UNKNOWN_POINTER_MODE};
     struct operand operands[MOST_CHECKED_OPERANDS];
 
-    request_from_words(&request, call->function, call->words);
+    request_from_words(&request, call->function, plan_of(call->function), call->words);
     if (check_constraints(&request, &(struct objection){0}))
         return outcome_of_rejected(call, outcome);
     for (int i = check_operands(&request, operands) - 1; i >= 0; i--) {

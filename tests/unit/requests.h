@@ -4,6 +4,7 @@
 #include "unit.h"
 
 #include "checker/check.h"
+#include "checker/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,8 @@ static inline struct request request_of(const char *function, const char *settin
     bool per_thread;
 
     request.function = api_find(function, &per_thread);
-    assert_true(check_knows(request.function));
+    request.plan = plan_in_arena(request.function);
+    assert_non_null(request.plan);
     api_signature(request.function, &signature);
     for (int i = 0; i < signature.count; i++) {
         size_t length = strlen(signature.parameters[i].name);

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "checker/check.h"
+#include "checker/plan.h"
 #include "region/describe.h"
 #include "track/descriptors.h"
 
@@ -38,7 +39,7 @@ static struct request matmul_of(uint64_t description, uint64_t layout)
 
         call.words[signature.parameters[i].word] = is_layout ? layout : description;
     }
-    request_from_words(&request, call.function, call.words);
+    request_from_words(&request, call.function, plan_in_arena(call.function), call.words);
     assert_true(descriptors_read(&call, &request.matmul));
     return request;
 }

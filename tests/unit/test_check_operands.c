@@ -124,7 +124,7 @@ static void narrow_words_lose_their_upper_bits(void **state)
     struct request request;
 
     (void)state;
-    request_from_words(&request, FUNCTION_cublasSscal_v2_0, words);
+    request_from_words(&request, FUNCTION_cublasSscal_v2_0, plan_in_arena(FUNCTION_cublasSscal_v2_0), words);
     assert_int_equal(request.values[1], -2);
     assert_int_equal(request.values[2], words[2]);
 }
@@ -134,7 +134,7 @@ static void every_plan_has_room_and_every_leading_dimension_a_matrix(void **stat
 {
     (void)state;
     for (enum function function = NO_FUNCTION + 1; function < FUNCTION_COUNT; function++) {
-        const struct plan *plan = plan_of(function);
+        const struct plan *plan = plan_in_arena(function);
         struct signature signature;
 
         if (!plan || plan->is_matmul)

@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 #include "support/lock.h"
+#include "support/permanent.h"
 
 #include <errno.h>
 #include <pthread.h>
