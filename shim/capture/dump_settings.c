@@ -110,7 +110,10 @@ void dump_arm(void)
 {
     struct dump_settings ours = {DUMP_PATH, SMALL_DUMP_FLAGS, true};
 
-    if (program_has_chosen || (reason = reason_to_stay_off()) != NULL)
+    if (program_has_chosen)
+        return;
+    reason = reason_to_stay_off();
+    if (reason)
         return;
     if (!read_settings(&former)) {
         reason = "this driver would not arm a small core dump";
