@@ -5,12 +5,6 @@
 
 #include <limits.h>
 
-enum pinpoint {
-    PINPOINT_OFF,
-    PINPOINT_ON,
-    PINPOINT_AUTO
-};
-
 enum stderr_style {
     STDERR_TEXT,
     STDERR_JSON,

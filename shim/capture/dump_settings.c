@@ -12,13 +12,9 @@
 
 #include <string.h>
 
+/* Leave out the unrelocated code and the global, shared, local and constant memory, and don't abort. */
 enum {
-    /* Leave out the unrelocated code and the global, shared, local and constant memory, and don't abort. */
-    SMALL_DUMP_FLAGS = 0x3f,
-    /* That a dump which fails leaves the GPU stopped is not documented, so by default it is armed only where
-     * tests/gpu/fault_matrix.py has shown it: on the drivers of CUDA 13.0 (branch 580), with Hopper GPUs. */
-    TESTED_DRIVER = 13000,
-    TESTED_ARCHITECTURE = 90
+    SMALL_DUMP_FLAGS = 0x3f
 };
 
 struct dump_settings {
@@ -49,8 +45,10 @@ static bool read_settings(struct dump_settings *found)
 }
 
 /* The switch comes last: a whole dump is as large as the GPU's memory, and aborts the program. */
-static bool write_settings(const char *set, struct dump_settings *chosen)
+static bool write_settings(struct dump_settings *chosen)
 {
+    const char *set = "cuCoredumpSetAttributeGlobal";
+
     return exchange(set, CU_COREDUMP_GENERATION_FLAGS, &chosen->flags, sizeof chosen->flags) &&
            exchange(set, CU_COREDUMP_FILE, chosen->path, strlen(chosen->path) + 1) &&
            exchange(set, CU_COREDUMP_ENABLE_ON_EXCEPTION, &chosen->enabled, sizeof chosen->enabled);
@@ -73,24 +71,8 @@ static bool is_traced(void)
     return tracer && !text_equal(tracer, "0");
 }
 
-static bool is_tested(void)
-{
-    int (*get_version)(int *version);
-    int version = 0;
-
-    if (FIND_FUNCTION(get_version, object_of_library(LIBRARY_DRIVER), "cuDriverGetVersion"))
-        get_version(&version);
-    for (int ordinal = 0; device_architecture(ordinal); ordinal++) {
-        if (device_architecture(ordinal) != TESTED_ARCHITECTURE)
-            return false;
-    }
-    return version == TESTED_DRIVER;
-}
-
 static const char *reason_to_stay_off(void)
 {
-    if (settings()->pinpoint == PINPOINT_OFF)
-        return "CUDIAG_PINPOINT is 0";
     if (any_is_set("CUDA_ENABLE_COREDUMP_ON_EXCEPTION CUDA_ENABLE_USER_TRIGGERED_COREDUMP CUDA_COREDUMP_FILE "
                    "CUDA_ENABLE_LIGHTWEIGHT_COREDUMP CUDA_ENABLE_CPU_COREDUMP_ON_EXCEPTION "
                    "CUDA_COREDUMP_GENERATION_FLAGS CUDA_COREDUMP_PIPE CUDA_DEVICE_WAITS_ON_EXCEPTION"))
@@ -101,8 +83,6 @@ static const char *reason_to_stay_off(void)
     if (is_traced() || any_is_set("CUDA_INJECTION64_PATH NV_COMPUTE_PROFILER_PERFWORKS_DIR "
                                   "NV_SANITIZER_INJECTION_PORT_BASE NSYS_PROFILING_SESSION_ID"))
         return "no core dump is made under a debugger or a profiler";
-    if (settings()->pinpoint == PINPOINT_AUTO && !is_tested())
-        return "the core dump is untested with this driver or GPU; CUDIAG_PINPOINT=1 turns it on";
     return NULL;
 }
 
@@ -110,15 +90,12 @@ void dump_arm(void)
 {
     struct dump_settings ours = {DUMP_PATH, SMALL_DUMP_FLAGS, true};
 
-    if (program_has_chosen)
-        return;
-    reason = reason_to_stay_off();
-    if (reason)
+    if (!settings()->pinpoint || program_has_chosen || (reason = reason_to_stay_off()) != NULL)
         return;
     if (!read_settings(&former)) {
         reason = "this driver would not arm a small core dump";
-    } else if (!write_settings("cuCoredumpSetAttributeGlobal", &ours)) {
-        write_settings("cuCoredumpSetAttributeGlobal", &former);
+    } else if (!write_settings(&ours)) {
+        write_settings(&former);
         reason = "this driver would not arm a small core dump";
     }
     /* Asking for a kernel's parameters ends with a call that fails, which the user's own log of the driver would show.
@@ -126,14 +103,13 @@ void dump_arm(void)
     region->hashes_parameters = !reason && !variable("CUDA_LOG_FILE");
 }
 
-/* A context has a copy of the settings. With our flags and the program's file, its dump would succeed, and the kernel
- * would run on. */
+/* Hazard: switching the dump off under a live context makes the driver ignore that context's faults. The driver loads
+ * its debugger library for the first context that it arms. */
 void dump_disarm(void)
 {
-    if (!reason) {
-        write_settings("cuCoredumpSetAttributeGlobal", &former);
-        write_settings("cuCoredumpSetAttribute", &former);
-    }
+    former.enabled |= object_matching("libcudadebugger.so*") != NULL;
+    if (!reason)
+        write_settings(&former);
     program_has_chosen = true;
     reason = "the program has core-dump settings of its own";
 }

@@ -10,6 +10,7 @@
 #include "cuda/statuses.h"
 #include "dump/core_dump.h"
 #include "region/fault.h"
+#include "support/settings.h"
 #include "track/objects.h"
 #include "track/region.h"
 
@@ -21,9 +22,9 @@
 /* A dump has every module that is loaded: 40 to 120 MiB under PyTorch. */
 #define LARGEST_DUMP (1 * GIB)
 
-/* The driver takes up to 0.4 s to report the fault once the dump has ended. */
-#define LONGEST_DUMP (5 * SECOND)
-#define LONGEST_REPORTING (SECOND * 3 / 4)
+/* From the start of a dump until the driver reports the fault: under a second, but ten or more while other processes on
+ * the same GPU have faults too. */
+#define LONGEST_DUMP (30 * SECOND)
 
 /* The driver's thread writes this, and others read the bytes only once `is_whole`. They are never unmapped while the
  * context lives, since any thread may be reading them. */
@@ -112,7 +113,6 @@ static int close_stream(void *unused)
             dump.status = culprit->status;
     }
     arena_close();
-    dump.deadline = clock_now(CLOCK_MONOTONIC) + LONGEST_REPORTING;
     return 0;
 }
 
@@ -139,19 +139,17 @@ FILE *gpu_dump_open(const char *path, const char *mode)
     return stream;
 }
 
-int gpu_dump_wait_for_fault(void)
+void gpu_dump_wait_for_fault(void)
 {
     int (*ask_for_memory)(size_t * free, size_t * total);
     size_t ignored[2];
-    int status = CUDA_SUCCESS;
 
-    if (region->captures_running ||
-        !FIND_FUNCTION(ask_for_memory, object_of_library(LIBRARY_DRIVER), "cuMemGetInfo_v2"))
-        return status;
-    while (!(status = ask_for_memory(&ignored[0], &ignored[1])) && clock_now(CLOCK_MONOTONIC) < dump.deadline)
+    if (!FIND_FUNCTION(ask_for_memory, object_of_library(LIBRARY_DRIVER), "cuMemGetInfo_v2"))
+        return;
+    while (!region->faulted && !status_is_sticky(ask_for_memory(&ignored[0], &ignored[1])) &&
+           clock_now(CLOCK_MONOTONIC) < dump.deadline)
         sleep_briefly();
     region->is_dumping = false;
-    return status_is_sticky(status) ? status : CUDA_SUCCESS;
 }
 
 int gpu_dump_correct_status(int status)
@@ -190,7 +188,8 @@ void describe_fault(struct snapshot *snapshot)
     struct culprit *culprit = arena_allocate(sizeof *culprit);
     const char *reason = culprit ? find_culprit(culprit) : "";
 
-    snapshot->missing.faulting_kernel = text_or_empty(reason);
+    if (settings()->pinpoint || has_users_dump)
+        snapshot->missing.faulting_kernel = text_or_empty(reason);
     snapshot_add_fault(snapshot, OWN_REGION, reason ? NULL : culprit);
 }
 

@@ -18,9 +18,10 @@ FILE *gpu_dump_open(const char *path, const char *mode);
 /* That library is printing this. Says whether it announces our dump, which would only puzzle the user. */
 bool gpu_dump_hear(const char *text, size_t length);
 
-/* A launch has succeeded although a dump has begun. This waits until the driver has the fault, and gives its status, or
- * 0 if it is another GPU's. */
-int gpu_dump_wait_for_fault(void);
+/* For a launch that is about to be made although a dump has begun. It waits until the driver has the fault, so that the
+ * launch fails as it would with no dump. Hazard: one that comes between a failed dump and that moment crashes in the
+ * driver's debugger library. */
+void gpu_dump_wait_for_fault(void);
 
 /* The status that a call would have had with no dump: after one the driver calls an assertion a failed launch. */
 int gpu_dump_correct_status(int status);

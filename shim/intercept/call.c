@@ -117,7 +117,7 @@ bool call_needs_prelude(const struct binding *binding)
     return learns_before(role) || role == ROLE_STARTS_DRIVER || role == ROLE_SETS_CORE_DUMP ||
            role == ROLE_CREATES_HANDLE || binding->meaning.library == LIBRARY_NCCL ||
            binding->meaning.library == LIBRARY_CUDNN || binding->checked ||
-           (binding->traced && role_vouches_for_work(role));
+           (settings()->pinpoint && role_launches(role)) || (binding->traced && role_vouches_for_work(role));
 }
 
 static void prepare(const struct binding *binding, struct thread *thread, struct call *call)
@@ -126,6 +126,8 @@ static void prepare(const struct binding *binding, struct thread *thread, struct
         UNOBSERVED(learn_before(thread, call));
     if (call->meaning.role == ROLE_STARTS_DRIVER)
         UNOBSERVED(listen_to_driver());
+    if (region->is_dumping && role_launches(call->meaning.role))
+        UNOBSERVED(gpu_dump_wait_for_fault());
     if (call->meaning.role == ROLE_SETS_CORE_DUMP)
         UNOBSERVED(dump_disarm());
     if (call->meaning.role == ROLE_CREATES_HANDLE)
@@ -242,19 +244,11 @@ static void fail(struct thread *thread, struct call *call)
         thread->last_runtime_status = call_status(call);
 }
 
-/* The only results that we ever change, and then to what they would have been with no core dump. A launch that the
- * driver took is recorded first, since it may be the guilty one. */
-static void undo_effects_of_dump(const struct binding *binding, struct thread *thread, struct call *call)
+/* The only result that we ever change, and then to what it would have been with no core dump. */
+static void correct_status(struct call *call)
 {
-    int status = (int)call->result[0];
+    int status = gpu_dump_correct_status((int)call->result[0]);
 
-    if (status == CUDA_SUCCESS && region->is_dumping && role_launches(call->meaning.role)) {
-        UNOBSERVED(status = gpu_dump_wait_for_fault());
-        if (status != CUDA_SUCCESS)
-            UNOBSERVED(learn_success(thread, call));
-    }
-    if (binding->has_status && call->meaning.library <= LIBRARY_RUNTIME && !call->old_runtime)
-        status = gpu_dump_correct_status(status);
     if (status != (int)call->result[0])
         call->result[0] = (uint64_t)status;
 }
@@ -273,8 +267,8 @@ static void trace(struct thread *thread, const struct call *call)
 void call_finish(const struct binding *binding, struct thread *thread, struct call *call)
 {
     history_return(thread, call);
-    if (RARELY(region->is_dumping || (int)call->result[0] != CUDA_SUCCESS))
-        undo_effects_of_dump(binding, thread, call);
+    if (binding->has_status && call->meaning.library <= LIBRARY_RUNTIME && (int)call->result[0] != CUDA_SUCCESS)
+        correct_status(call);
     /* A poll that succeeds in reporting an error is recorded as having failed with it. */
     if (call->meaning.role == ROLE_POLLS && (int)call->result[0] == 0 && operand(call, 0))
         call->result[0] = *(const uint32_t *)operand(call, 0);

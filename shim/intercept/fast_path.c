@@ -83,7 +83,7 @@ ALWAYS_INLINE bool is_ready(void)
 static OFTEN __attribute__((noinline)) bool follow_quickly(const struct binding *binding, struct thread *thread,
                                                            struct call *call)
 {
-    if (binding->follow_up == FOLLOW_LAUNCH && !RARELY(!thread->context_known | region->is_dumping)) {
+    if (binding->follow_up == FOLLOW_LAUNCH && !RARELY(!thread->context_known)) {
         work_launch(thread, call);
         return true;
     }

@@ -1,4 +1,4 @@
-"""The driver's core dump is taken into memory, and changes nothing of how the program fails."""
+"""Under CUDIAG_PINPOINT=1 the driver's core dump is taken into memory, and changes nothing of how the program fails."""
 
 import lzma
 
@@ -19,7 +19,6 @@ ASSERTION_DUMP = lzma.decompress((ROOT / "tests/dump/fixtures/assertion.core.xz"
 KERNEL = "_Z4wildPfm"
 LAUNCH = f"use_gpu(0); launch('innocent'); launch('{KERNEL}')"
 SWITCH_ON = "driver.cuCoredumpSetAttributeGlobal(1, byref(ctypes.c_bool(True)), byref(ctypes.c_size_t(1)))"
-TESTED_DRIVER = 13000
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def fault(simulate):
     def run(program, dump=DUMP, **variables):
         (simulate.folder / "source").write_bytes(dump)
         usual = {
-            "SIMULATED_DRIVER_CUDA": TESTED_DRIVER,
+            "CUDIAG_PINPOINT": 1,
             "SIMULATED_CORE_DUMP": "source",
             "SIMULATED_FAULTING_KERNEL": KERNEL,
         }
@@ -44,7 +43,7 @@ def files(simulate):
     return sorted(path.name for path in simulate.folder.iterdir() if path.suffix != ".log")
 
 
-def test_the_guilty_kernel_is_named_by_default_and_no_file_is_made(simulate, fault):
+def test_the_guilty_kernel_is_named_and_no_file_is_made(simulate, fault):
     outcome = fault(f"{LAUNCH}; sync(); print([name for name in os.listdir() if '.log' not in name])")
 
     assert cause_ids(outcome) == ["earlier-fault"]
@@ -64,12 +63,8 @@ def test_a_healthy_program_sees_no_change(fault):
 @pytest.mark.parametrize(
     ("variables", "reason"),
     [
-        ({"CUDIAG_PINPOINT": 0}, "CUDIAG_PINPOINT is 0"),
-        ({"SIMULATED_DRIVER_CUDA": 12080}, "untested"),
-        ({"SIMULATED_DRIVER_CUDA": 13010}, "untested"),
-        ({"SIMULATED_ARCHITECTURE": 80}, "untested"),
-        ({"SIMULATED_MPS_SERVER": 4242, "CUDIAG_PINPOINT": 1}, "MPS"),
-        ({"CUDA_INJECTION64_PATH": "libsanitizer.so", "CUDIAG_PINPOINT": 1}, "a debugger or a profiler"),
+        ({"SIMULATED_MPS_SERVER": 4242, "SIMULATED_DRIVER_CUDA": 13000}, "MPS"),
+        ({"CUDA_INJECTION64_PATH": "libsanitizer.so"}, "a debugger or a profiler"),
         ({"CUDA_ENABLE_COREDUMP_ON_EXCEPTION": 0}, "settings of its own"),
         (failing(cuCoredumpSetAttributeGlobal=CUDA_ERROR_NOT_SUPPORTED), "would not arm"),
     ],
@@ -82,8 +77,12 @@ def test_where_it_stays_off_the_log_says_why(fault, variables, reason):
     assert "innocent" in outcome.stderr
 
 
-def test_it_can_be_asked_for_on_an_untested_driver(fault):
-    assert "culprit" in facts(fault(f"{LAUNCH}; sync()", SIMULATED_DRIVER_CUDA=12080, CUDIAG_PINPOINT=1))
+def test_no_dump_is_made_unasked(fault):
+    switch = "on = ctypes.c_bool(); driver.cuCoredumpGetAttributeGlobal(1, byref(on), byref(ctypes.c_size_t(1)))"
+    outcome = fault(f"{LAUNCH}; {switch}; print(on.value); sync()", CUDIAG_PINPOINT="")
+
+    assert outcome.stdout == "False\n"
+    assert "culprit" not in facts(outcome) | facts(outcome)["missing"]
 
 
 @pytest.mark.parametrize(
