@@ -33,7 +33,7 @@ fetch = tools/fetch-source.sh $(CUDIAG_DOWNLOADS)/$(3) $(2) $($(1)_VERSION) $($(
 # cJSON is for the library and the command.
 CJSON_DIR ?= $(or $(wildcard cjson),$(CUDIAG_DOWNLOADS)/cjson)
 ifdef SYSTEM_CJSON
-CJSON_FLAGS := $(shell pkg-config --cflags libcjson)
+CJSON_FLAGS := -DCUDIAG_SYSTEM_CJSON $(shell pkg-config --cflags libcjson)
 CJSON_LIBS := $(shell pkg-config --libs libcjson)
 else
 CJSON_FLAGS := -isystem $(CJSON_DIR)
@@ -45,10 +45,11 @@ $(CUDIAG_DOWNLOADS)/cjson/cJSON.c: tools/dependencies.mk
 	$(call step,FETCH,cJSON $(CJSON_VERSION))
 	$(call fetch,CJSON,cJSON,cjson)
 
-$(BUILD)/objects/cJSON.o: $(CJSON_SOURCE) core/model/cjson_memory.h
+# Most of the time of reading a trace is spent here, and -O3 saves a twentieth of it.
+$(BUILD)/objects/cJSON.o: $(CJSON_SOURCE) core/model/cjson_prelude.h
 	@mkdir -p $(@D)
 	$(call step,COMPILE,$<)
-	$(CC) -DENABLE_LOCALES -Icore -include model/cjson_memory.h $(CPPFLAGS) $(CFLAGS) $(CODE_FLAGS) -c -o $@ $<
+	$(CC) -DENABLE_LOCALES -Icore -include model/cjson_prelude.h $(CPPFLAGS) $(CFLAGS:-O2=-O3) $(CODE_FLAGS) -c -o $@ $<
 
 # zlib is for the command alone.
 ZLIB_DIR ?= $(or $(wildcard zlib),$(CUDIAG_DOWNLOADS)/zlib)

@@ -42,21 +42,30 @@ void arena_close(void)
     }
 }
 
+static void *take(struct chunk *chunk, size_t size)
+{
+    chunk->used += size;
+    return memset(chunk->bytes + chunk->used - size, 0, size);
+}
+
+/* Apart, so that the usual request needs no frame on the stack. */
+__attribute__((noinline)) static void *take_from_new_chunk(size_t size)
+{
+    size_t capacity = size > CHUNK_SIZE ? size : CHUNK_SIZE;
+    struct chunk *chunk = pages_map(sizeof *chunk + capacity);
+
+    is_exhausted = !chunk && capacity == CHUNK_SIZE;
+    if (!chunk)
+        return NULL;
+    *chunk = (struct chunk){.older = newest, .size = capacity};
+    newest = chunk;
+    return take(chunk, size);
+}
+
 void *arena_allocate(size_t size)
 {
     if (is_exhausted)
         return NULL;
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!newest || newest->size - newest->used < size) {
-        size_t capacity = size > CHUNK_SIZE ? size : CHUNK_SIZE;
-        struct chunk *chunk = pages_map(sizeof *chunk + capacity);
-
-        is_exhausted = !chunk && capacity == CHUNK_SIZE;
-        if (!chunk)
-            return NULL;
-        *chunk = (struct chunk){.older = newest, .size = capacity};
-        newest = chunk;
-    }
-    newest->used += size;
-    return memset(newest->bytes + newest->used - size, 0, size);
+    return newest && newest->size - newest->used >= size ? take(newest, size) : take_from_new_chunk(size);
 }

@@ -85,7 +85,7 @@ Elf64_Shdr elf_section(const struct elf *elf, uint64_t index)
     return section;
 }
 
-Elf64_Shdr elf_section_of_type(const struct elf *elf, uint32_t type)
+static Elf64_Shdr elf_section_of_type(const struct elf *elf, uint32_t type)
 {
     for (uint64_t index = 0; index < elf->section_count; index++) {
         Elf64_Shdr section = elf_section(elf, index);

@@ -25,10 +25,9 @@ void elf_unmap(struct elf *elf);
 
 /* One that is absent has the type SHT_NULL and no size. So has one that takes no room in the file. */
 Elf64_Shdr elf_section(const struct elf *elf, uint64_t index);
-Elf64_Shdr elf_section_of_type(const struct elf *elf, uint32_t type);
 Elf64_Shdr elf_section_named(const struct elf *elf, const char *name);
 
-/* The sh_size bytes of a section that one of the three above returned. */
+/* The sh_size bytes of a section that one of the two above returned. */
 const char *elf_contents(const struct elf *elf, const Elf64_Shdr *section);
 
 /* The first `size` bytes of a row, which may be longer. False past the last row. */

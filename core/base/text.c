@@ -156,6 +156,13 @@ static const char *escape(const char *text, bool controls_too)
     return escaped;
 }
 
+bool text_is_ascii(const char *text)
+{
+    while ((signed char)*text > 0)
+        text++;
+    return !*text;
+}
+
 const char *text_valid(const char *text)
 {
     return escape(text, false);

@@ -99,13 +99,6 @@ void json_end_array(struct json_writer *writer)
     end(writer, "]");
 }
 
-static bool is_ascii(const char *text)
-{
-    while (*text && !(*text & 0x80))
-        text++;
-    return !*text;
-}
-
 static void put_escaped(struct json_writer *writer, char character)
 {
     static const char special[] = "\"\\\b\f\n\r\t";
@@ -120,7 +113,7 @@ static void put_escaped(struct json_writer *writer, char character)
 
 void json_write_text(struct json_writer *writer, const char *text)
 {
-    if (!is_ascii(text)) {
+    if (!text_is_ascii(text)) {
         text = text_valid(text);
         writer->has_failed |= !*text;
     }

@@ -44,20 +44,24 @@ struct outline outline_of(const char *text)
     int depth = 0;
     int values = 0;
 
-    for (const char *next = text; *next && outline.shape == CUT_SHORT; next += *next != '\0') {
+    for (const char *next = text; *next; next++) {
         if (*next == '"') {
             if (depth == 1)
                 note_member(&outline, next);
-            next = end_of_string(next);
+            if (!*(next = end_of_string(next)))
+                break;
         } else if (*next == '}' || *next == ']') {
-            outline.shape = --depth == 0 ? WHOLE : CUT_SHORT;
             outline.length = (size_t)(next + 1 - text);
+            if (--depth == 0) {
+                outline.shape = WHOLE;
+                break;
+            }
         } else if (*next == ',' || *next == '{' || *next == '[') {
             depth += *next != ',';
-            if (depth > DEEPEST_NESTING)
-                outline.shape = TOO_DEEP;
-            else if (++values > MOST_VALUES)
-                outline.shape = TOO_MANY_VALUES;
+            if (depth > DEEPEST_NESTING || ++values > MOST_VALUES) {
+                outline.shape = depth > DEEPEST_NESTING ? TOO_DEEP : TOO_MANY_VALUES;
+                break;
+            }
         }
     }
     return outline;

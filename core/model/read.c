@@ -72,7 +72,8 @@ static bool finish(cJSON *json)
 {
     bool is_whole = cJSON_IsObject(json) && arena_allocate(1);
 
-    cJSON_Delete(json);
+    if (!TREE_IS_IN_ARENA)
+        cJSON_Delete(json);
     return is_whole;
 }
 
@@ -88,13 +89,10 @@ static const cJSON *member(const cJSON *json, const char *name)
 
 static const char *copy_text(const char *text, size_t longest)
 {
-    const char *copy = text_slice(text, strnlen(text, longest));
+    size_t length = strnlen(text, longest);
+    const char *copy = TREE_IS_IN_ARENA && !text[length] ? text : text_slice(text, length);
 
-    for (const char *next = copy; *next; next++) {
-        if (*next & 0x80)
-            return text_valid(copy);
-    }
-    return copy;
+    return text_is_ascii(copy) ? copy : text_valid(copy);
 }
 
 static void read_string(const cJSON *json, const char **field)
@@ -180,22 +178,28 @@ static void read_seconds(const cJSON *json, int64_t *field)
     }
 }
 
-/* Only as the writer spells one, so that any other text comes back unchanged. */
-static bool is_address(const cJSON *json)
+/* Only as the writer spells one, so that any other text comes back unchanged. Says whether it was one. */
+static bool read_address(const cJSON *json, uint64_t *field)
 {
     if (!cJSON_IsString(json) || json->valuestring[0] != '0' || json->valuestring[1] != 'x')
         return false;
 
     const char *digits = json->valuestring + strlen("0x");
-    size_t length = strspn(digits, DIGITS "abcdef");
+    uint64_t address = 0;
+    size_t length = 0;
 
-    return !digits[length] && length > 0 && length <= ADDRESS_DIGITS && (*digits != '0' || length == 1);
-}
-
-static void read_address(const cJSON *json, uint64_t *field)
-{
-    if (is_address(json))
-        *field = strtoull(json->valuestring, NULL, 16);
+    for (char digit; (digit = digits[length]); length++) {
+        if (digit >= '0' && digit <= '9')
+            address = 16 * address + (digit - '0');
+        else if (digit >= 'a' && digit <= 'f')
+            address = 16 * address + (digit - 'a' + 10);
+        else
+            return false;
+    }
+    if (length == 0 || length > ADDRESS_DIGITS || (*digits == '0' && length > 1))
+        return false;
+    *field = address;
+    return true;
 }
 
 static void read_flag(const cJSON *json, bool *field)
@@ -211,10 +215,12 @@ static void read_any_flag(const cJSON *json, struct any_flag *field)
 
 static struct call_value scalar_in(const cJSON *json)
 {
+    uint64_t address;
+
     if (cJSON_IsNumber(json))
         return number_in(json);
-    if (is_address(json))
-        return ADDRESS_VALUE(strtoull(json->valuestring, NULL, 16));
+    if (read_address(json, &address))
+        return ADDRESS_VALUE(address);
     if (cJSON_IsString(json))
         return TEXT_VALUE(copy_text(json->valuestring, LONGEST_TEXT));
     return (struct call_value){.kind = cJSON_IsNull(json) ? VALUE_NOT_RECORDED : VALUE_ABSENT};

@@ -177,16 +177,17 @@ static SELDOM word conclude_getter(const struct binding *binding, struct thread 
     return result;
 }
 
-ALWAYS_INLINE word get(WORDS_0(DECLARED), const struct binding *binding, uint64_t frame, uint64_t return_address)
+ALWAYS_INLINE word get(WORDS_0(DECLARED), const struct binding *binding, struct thread *thread, uint64_t frame,
+                       uint64_t return_address)
 {
     word (*target)(WORDS_0(DECLARED)) = binding->target;
-    struct thread *thread = this_thread;
     int count = thread->getter_count;
     struct getter *getter = &thread->getters[count];
     word *words = getter->words;
 
     /* From these two counts a reader in another process can tell that the getter it has copied is whole. */
-    __atomic_store_n(&thread->getters_begun, thread->getters_begun + 1, __ATOMIC_RELEASE);
+    __asm__ volatile(STORE_BARRIER ::: "memory");
+    thread->getters_begun++;
     __asm__ volatile(STORE_BARRIER ::: "memory");
     WORDS_0(STORED);
     getter->frame = frame;
@@ -211,14 +212,16 @@ static SELDOM word get_ready_and_get(WORDS_0(DECLARED), struct binding *binding,
     if (!call_get_ready(binding))
         return target(WORDS_0(PASSED));
     history_open_getters(this_thread, frame);
-    return get(WORDS_0(PASSED), binding, frame, return_address);
+    return get(WORDS_0(PASSED), binding, this_thread, frame, return_address);
 }
 
 OFTEN word fast_getter(WORDS_0(DECLARED), FROM_GATE)
 {
-    if (!is_ready() || RARELY(this_thread->getter_count == MOST_GETTERS))
+    struct thread *thread = this_thread;
+
+    if (!is_ready() || RARELY(thread->getter_count == MOST_GETTERS))
         return get_ready_and_get(WORDS_0(PASSED), binding_in(token), FRAME, RETURN_ADDRESS);
-    return get(WORDS_0(PASSED), binding_in(token), FRAME, RETURN_ADDRESS);
+    return get(WORDS_0(PASSED), binding_in(token), thread, FRAME, RETURN_ADDRESS);
 }
 
 static bool takes_only_integers(const struct signature *signature)

@@ -13,8 +13,7 @@
 #include <unistd.h>
 
 enum {
-    KERNEL = 7,
-    FRAME = 1000
+    KERNEL = 7
 };
 
 /* Starts afresh, as a forked child does, and gives the same handle another name each time. */
@@ -24,7 +23,7 @@ static struct region *copy_after_launching(const char *name, int64_t bytes)
     region_after_fork();
 
     struct thread *thread = history_join();
-    struct call *call = history_open(thread, FRAME);
+    struct call *call = history_open(thread, (uint64_t)__builtin_frame_address(0));
     call->function = FUNCTION_cublasLtMatmul_0;
     call->meaning = (struct meaning){LIBRARY_DRIVER, ROLE_LAUNCHES, {0, NO_OPERAND, NO_OPERAND}, NO_OPERAND};
     call->words[0] = KERNEL;
