@@ -1,4 +1,4 @@
-# Installing, and making what is released. docs/install.md describes both.
+# Installing, and making what is released. docs/install.md and docs/architecture.md describe them.
 VERSION := $(shell sed -n 's/.*CUDIAG_VERSION "\(.*\)"/\1/p' core/base/base.h)
 
 .PHONY: install uninstall dist dist-source test-dist dependency-files

@@ -1,4 +1,4 @@
-"""The README and the manual: their commands run, their links lead somewhere, and their diagnostic is a real one."""
+"""The README and the manual: their commands run, their links lead somewhere, and what they quote is current."""
 
 import os
 import re
@@ -96,6 +96,31 @@ def test_a_link_leads_somewhere(link):
         assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_readme_shows_what_the_example_printed_on_a_gpu():
-    recorded = (ROOT / "tests/recorded/logs/example.txt").read_text()
-    assert re.sub(r"\S*/train\.py", "train.py", recorded).removesuffix("LOG\n") in PAGES[ROOT / "README.md"]
+def test_every_quoted_message_has_a_mark_by_which_it_is_kept_current():
+    """verbs/test_manual.py compares the recorded ones, and command/test_quoted_messages.py the simulated ones."""
+    marks = [
+        mark
+        for text in PAGES.values()
+        for mark, block in re.findall(r"^([^\n]*)\n```\w*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+        if re.search(r"^cudiag: (error|warning)\[", block, re.MULTILINE)
+    ]
+    assert marks
+    assert [mark for mark in marks if not mark.startswith(("<!-- Begin message ", "<!-- simulated: "))] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "start"),
+    [
+        ("core/causes/fabric_manager.c", "void fabric_manager("),
+        ("core/causes/causes.def", "CAUSE("),
+        ("tests/simulated/pairs.py", '    "no fabric manager"'),
+        ("core/host/settings.def", "SETTING("),
+        ("tools/generate_tables.py", "    Library("),
+        ("core/cuda/libraries.def", "LIBRARY("),
+    ],
+)
+def test_an_example_for_contributors_is_in_the_code(file, start):
+    blocks = re.findall(r"^```\w+\n(.*?)^```", PAGES[ROOT / "docs/architecture.md"], re.MULTILINE | re.DOTALL)
+    (example,) = [block for block in blocks if block.startswith(start)]
+    for part in example.split("    ...\n"):
+        assert part in (ROOT / file).read_text()

@@ -43,7 +43,7 @@ test test-extended test-all: test-programs
 test-memory-killer: all simulated $(VENV)/installed
 	$(VENV)/bin/pytest -q tests/command/check_memory_killer.py
 
-# docs/testing.md says what this needs, and describes CASES and OLD_CUDA.
+# docs/architecture.md says what this needs, and describes CASES and OLD_CUDA.
 test-gpu: $(SHIM) $(COMMAND)
 	$(PYTHON) tests/gpu/score.py $(SHIM) --out $(BUILD)/gpu $(if $(OLD_CUDA),--old-cuda $(OLD_CUDA)) $(CASES)
 	$(if $(CASES),,for script in command doctor repro fault_matrix record_trace; do \

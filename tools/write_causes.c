@@ -14,19 +14,19 @@ static const char introduction[] =
     "\n"
     "A headline says \"probably\" or \"possibly\" unless the evidence proves the cause. What failed inside the call\n"
     "outranks the state of the machine: a nearly full GPU is normal in a healthy job, and explains nothing when the\n"
-    "inner status is an assertion. [Which failures are reported](speaking.md) says when a message is printed, and\n"
-    "[Testing](testing.md#on-a-gpu) which causes have only been simulated.\n"
+    "inner status is an assertion. [Messages](messages.md#which-failures-are-printed) says when one is printed, and\n"
+    "[Limits](limits.md#what-has-only-been-simulated) which causes have only been simulated.\n"
     "\n"
     "| What you saw | Causes |\n"
     "|---|---|\n";
 
 static const char *const topics[TOPIC_COUNT] = {
-    [TOPIC_START] = "It won't start",
-    [TOPIC_MEMORY] = "Out of memory",
-    [TOPIC_FAULT] = "An illegal address or an assertion",
-    [TOPIC_REJECTED] = "A call was rejected",
+    [TOPIC_START] = "[It won't start](wont-start.md)",
+    [TOPIC_MEMORY] = "[Out of memory](out-of-memory.md)",
+    [TOPIC_FAULT] = "[An illegal address or an assertion](illegal-address.md)",
+    [TOPIC_REJECTED] = "[A call was rejected](checker.md)",
     [TOPIC_RANKS] = "NCCL failed",
-    [TOPIC_DEATH] = "It crashed or was killed",
+    [TOPIC_DEATH] = "[It crashed or was killed](crash.md)",
     [TOPIC_OTHER] = "Anything else",
 };
 

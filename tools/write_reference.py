@@ -1,4 +1,4 @@
-"""Rewrites the parts of the manual that come from the code: each verb's help, and the table of settings."""
+"""Rewrites the parts of the manual that come from the code: each verb's help, the settings and the quoted messages."""
 
 import argparse
 import ast
@@ -68,6 +68,12 @@ def setting_in_roff(setting: Setting) -> str:
     return f".TP\n.B {setting.name}\n{roff(f'{setting.text}.{default}')}"
 
 
+def recorded_message(name: str) -> str:
+    """The project's own programs go by their names alone, and the log's row is left out."""
+    message = (ROOT / f"tests/recorded/logs/{name}.txt").read_text()
+    return "```\n" + re.sub(r"/home/user/cudiag/\S*/|  log +LOG\n", "", message) + "```"
+
+
 def with_block(page: str, name: str, lines: list[str]) -> str:
     """A block lies between two comment lines, in either language."""
     pattern = re.compile(
@@ -91,6 +97,9 @@ def main() -> None:
         ("cudiag.1", "verbs", [line for verb, text in verbs.items() for line in verb_in_roff(verb, text)]),
         ("cudiag.1", "settings", [setting_in_roff(setting) for setting in settings]),
     ]
+    for file in ["../README.md", *(page.name for page in arguments.docs.glob("*.md"))]:
+        for name in re.findall(r"Begin message (\w+),", (arguments.docs / file).read_text()):
+            blocks.append((file, f"message {name}", [recorded_message(name)]))
     for file, name, lines in blocks:
         page = arguments.docs / file
         page.write_text(with_block(page.read_text(), name, lines))

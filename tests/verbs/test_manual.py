@@ -8,14 +8,17 @@ from command import cudiag
 from support import COMMAND, ROOT
 
 PAGE = ROOT / "docs/cudiag.1"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*"))]
+GENERATED = [str(page.relative_to(ROOT)) for page in PAGES if "from `make reference`" in page.read_text()]
 
 
-@pytest.mark.parametrize("name", ["settings.md", "commands.md", "cudiag.1"])
+@pytest.mark.parametrize("name", GENERATED)
 def test_the_reference_is_what_the_code_gives(name, tmp_path):
     docs = shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    page = docs / name
+    shutil.copy(ROOT / "README.md", tmp_path)
+    page = tmp_path / name
     current = page.read_text()
-    emptied = re.sub(r"(Begin \w+, from `make reference`.*\n)(?:(?!.*End \w+\.).*\n)*", r"\1", current)
+    emptied = re.sub(r"(Begin [\w ]+, from `make reference`.*\n)(?:(?!.*End [\w ]+\.).*\n)*", r"\1", current)
     assert emptied != current
     page.write_text(emptied)
     subprocess.run([sys.executable, ROOT / "tools/write_reference.py", COMMAND, docs], check=True)
