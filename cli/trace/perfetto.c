@@ -41,7 +41,7 @@ static struct json_writer begin(const struct event *event, const char *phase, co
 static void print_event(struct json_writer *json)
 {
     json_end_object(json);
-    print("%s\n%s", has_begun ? "," : OPENING, text_printable_json(json_written(json)));
+    print("%s\n%s", has_begun ? "," : OPENING, json_written(json));
     has_begun = true;
 }
 

@@ -110,7 +110,7 @@ def test_mlockall_still_fails_where_it_would_have(compare, flags, error):
     assert (ours[f"mlockall={flags}"], ours["VmLck"]) == (str(error), "0")
 
 
-@pytest.mark.parametrize(("left", "wanted", "diagnostics"), [(40, 30, 0), (200, 190, 0), (400, 250, 1)])
+@pytest.mark.parametrize(("left", "wanted", "diagnostics"), [(40, 30, 0), (200, 190, 0), (400, 200, 1)])
 def test_the_record_gives_way_under_a_tight_limit_on_address_space(compare, left, wanted, diagnostics):
     outcome, ours, _ = compare(f"leave={left}", "allocate=1", f"map={wanted}", REFUSED)
 

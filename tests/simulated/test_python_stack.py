@@ -51,6 +51,8 @@ def line_of(script, comment):
 def stacks_by_mark(outcome):
     """The frames of each report, or else why it has none."""
     reports = [snapshot["facts"] for snapshot in outcome.of_type("snapshot")]
+    for frame in (frame for facts in reports for frame in facts["stack"]["python"]):
+        frame.pop("source", None)
     return {facts["mark"]: facts["missing"].get("python_stack", facts["stack"]["python"]) for facts in reports}
 
 

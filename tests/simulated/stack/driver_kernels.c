@@ -1,4 +1,5 @@
 /* libcuda.so.1: kernels, streams and captures. A kernel is only its name. */
+#include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -63,8 +64,10 @@ static void *report_late(void *status)
  * reported late, and an assertion as a failed launch. */
 static void raise_fault(int status)
 {
+    int program_errno = errno;
     enum dump_outcome dump = write_core_dump();
 
+    errno = program_errno; /* the real driver writes on a thread of its own */
     if (dump == NO_DUMP)
         sticky_fault = status;
     if (dump == DUMP_FAILED)
