@@ -99,16 +99,24 @@ void json_end_array(struct json_writer *writer)
     end(writer, "]");
 }
 
-static void put_escaped(struct json_writer *writer, char character)
+/* JSON allows the controls above ASCII as they are, but they would steer whatever shows the log. Returns the length of
+ * what it has taken from `text`. */
+static size_t put_character(struct json_writer *writer, const char *text)
 {
     static const char special[] = "\"\\\b\f\n\r\t";
     static const char letters[] = "\"\\bfnrt";
-    const char *found = strchr(special, character);
+    const char *found = strchr(special, *text);
     char escape[sizeof "\\u0000"];
+    uint32_t control;
+    size_t length = found ? 0 : text_control_length(text, &control);
 
-    put(writer, escape,
-        found ? sprintf(escape, "\\%c", letters[found - special])
-              : sprintf(escape, "\\u%04x", (unsigned char)character));
+    if (found)
+        put(writer, escape, sprintf(escape, "\\%c", letters[found - special]));
+    else if (length)
+        put(writer, escape, sprintf(escape, "\\u%04x", (uint16_t)control));
+    else
+        put(writer, text, 1);
+    return length ? length : 1;
 }
 
 void json_write_text(struct json_writer *writer, const char *text)
@@ -121,11 +129,11 @@ void json_write_text(struct json_writer *writer, const char *text)
     while (*text) {
         const char *start = text;
 
-        while ((unsigned char)*text >= ' ' && *text != '"' && *text != '\\')
+        while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
             text++;
         put(writer, start, (size_t)(text - start));
         if (*text)
-            put_escaped(writer, *text++);
+            text += put_character(writer, text);
     }
     put(writer, "\"", 1);
 }
