@@ -2,17 +2,18 @@
  *
  * This is the order of locks. A thread that owns one waits only for those below it.
  *
- *    lock                          in                     longest wait  when that runs out
+ *    lock                         in                    longest wait  when that runs out
  *    the program's and CUDA's
- *    the loader's, for dlopen      glibc
- *    the report's                  policy/publish.c       6 s           the diagnostic is printed, even if it repeats
- * one the recent stacks             capture/incident.c      none          the failure is kept with no stack the trace's
- * and the log's     log/log.c           5 s           the line is left out, and stderr says so the loader's, for its
- * list    glibc the table of objects          intercept/scan.c       2 s           new objects wait for the next scan
- *    the bindings                  intercept/bindings.c   2 s           new functions go unseen, or take the slow path
- *    the region                    track/region.c        5 s           the ledgers are given up, and the log says so
- *    the settings                  support/settings.c        1 s           the defaults hold for that call
- *    the allocator's               malloc
+ *    the loader's, for dlopen     glibc
+ *    the report's                 policy/publish.c      6 s           the diagnostic is printed, even if it repeats
+ *    the recent stacks            capture/incident.c    none          the failure is kept with no stack
+ *    the trace's and the log's    output/log.c          5 s           the line is left out, and stderr says so
+ *    the loader's, for its list   glibc
+ *    the table of objects         intercept/scan.c      2 s           new objects wait for the next scan
+ *    the bindings                 intercept/bindings.c  2 s           new functions go unseen, or take the slow path
+ *    the region                   track/region.c        5 s           the ledgers are given up, and the log says so
+ *    the settings                 support/settings.c    1 s           the defaults hold for that call
+ *    the allocator's              malloc
  *
  * The loader's locks can't be given a bound. A scan waits for them only where the program's own call has just done so.
  * Nothing from the table of objects down calls malloc, the loader or CUDA while it owns its lock.
