@@ -31,7 +31,7 @@ $(BENCH)/libswitch.so: bench/switch.c shim/intercept/bindings.h | $(CJSON_SOURCE
 	$(CC) $(SOURCE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
 bench-gpu: $(SHIM) $(BENCH)/libloops.so $(BENCH)/libswitch.so $(BENCH)/libsampler.so
-	$(PYTHON) bench/gpu.py $(SHIM) $(BENCH)
+	$(PYTHON) bench/gpu.py $(SHIM) $(BENCH) $(BASELINE)
 
 $(BENCH)/libsampler.so: bench/sampler.c
 	@mkdir -p $(@D)

@@ -1,5 +1,6 @@
-"""What cudiag and the vendor's switches cost on a GPU. Usage: gpu.py LIBRARY FOLDER
+"""What cudiag and the vendor's switches cost on a GPU. Usage: gpu.py LIBRARY FOLDER [BASELINE]
 
+With BASELINE, another build of the library, it only compares the two.
 Each way of running is a process of its own, and they take turns on the same CPUs.
 """
 
@@ -9,11 +10,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from figures import added, interval, ratio, show
 
-LIBRARY, FOLDER = (Path(argument).resolve() for argument in sys.argv[1:])
+LIBRARY, FOLDER, *BASELINE = (Path(argument).resolve() for argument in sys.argv[1:])
 HERE = Path(__file__).resolve().parent
 CPUS = sorted(os.sched_getaffinity(0))
 CUDIAG = {"LD_PRELOAD": str(LIBRARY)}
@@ -30,6 +33,8 @@ LOADS = {
     "gemm": "small GEMMs from PyTorch",
     "c-gemm": "a C loop of cublasSgemm",
     "c-launch": "a C loop of empty launches",
+    "deep-gemm": "small GEMMs from a stack 20 deep",
+    "large-gemm": "large GEMMs",
     "graph": "a graph's replay",
     "training": "a training step",
     "jax": "a JAX step",
@@ -63,10 +68,22 @@ class Worker:
         return [took for state, took in turns if state == "on"], [took for state, took in turns if state == "off"]
 
 
+@contextmanager
+def started(ways: dict[str, dict[str, str]], folder: str) -> Iterator[tuple[Worker, dict[str, Worker]]]:
+    """A bare process, and one for each way."""
+    bare = Worker({}, folder)
+    workers = {way: Worker(settings, folder) for way, settings in ways.items()}
+    for worker in (bare, *workers.values()):
+        worker.answer()
+    yield bare, workers
+    for worker in (bare, *workers.values()):
+        worker.process.communicate()
+
+
 def within_one_process(workers: dict[str, Worker]) -> None:
     worker = workers["cudiag"]
     for load, title in LOADS.items():
-        on, off = worker.on_and_off(load, 200 if load == "training" else 400)
+        on, off = worker.on_and_off(load, 200 if load in ("training", "large-gemm") else 400)
         show(f"{title}, {statistics.median(off):.2f} us", ratio(on, off))
     for way in ("CUDIAG_CHECK=1", "CUDIAG_TRACE=1"):
         show(f"{LOADS['gemm']}, {way}", ratio(*workers[way].on_and_off("gemm", 200)))
@@ -77,14 +94,14 @@ def within_one_process(workers: dict[str, Worker]) -> None:
     show("from a failure to its diagnostic", f"{worker.times('failure', 'on')[0] / 1e3:.0f} ms")
 
 
-def between_processes(bare: Worker, workers: dict[str, Worker]) -> None:
+def between_processes(bare: Worker, workers: dict[str, Worker], load: str, turns: int) -> None:
     times: dict[Worker, list[float]] = {worker: [] for worker in (bare, *workers.values())}
-    for number in range(60):
+    for number in range(turns):
         for worker in list(times)[:: 1 if number % 2 else -1]:
             # The first turn warms the caches that the other processes have used.
-            times[worker].append(worker.times("gemm", "on", "on")[1])
+            times[worker].append(worker.times(load, "on", "on")[1])
     for way, worker in workers.items():
-        show(f"{LOADS['gemm']}, {way}", ratio(times[worker], times[bare]))
+        show(f"{LOADS[load]}, {way}", ratio(times[worker], times[bare]))
 
 
 def start_up(folder: str) -> float:
@@ -94,19 +111,26 @@ def start_up(folder: str) -> float:
     return float(re.findall(r"([\d.]+) ms of", profile)[0])
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        bare = Worker({}, folder)
-        workers = {way: Worker(settings, folder) for way, settings in WAYS.items()}
-        for worker in (bare, *workers.values()):
-            worker.answer()
+def compare(folder: str) -> None:
+    ways = {way: WAYS[way] for way in ("a second bare process", "cudiag", "CUDIAG_PINPOINT=1")}
+    ways["the baseline"] = {"LD_PRELOAD": str(BASELINE[0])}
+    with started(ways, folder) as (bare, workers):
+        for load, turns in {"deep-gemm": 300, "training": 100, "large-gemm": 30, "graph": 30}.items():
+            between_processes(bare, workers, load, turns)
+
+
+def measure(folder: str) -> None:
+    with started(WAYS, folder) as (bare, workers):
         print("Between processes, to a bare one:")
-        between_processes(bare, workers)
+        between_processes(bare, workers, "gemm", 60)
         print("Within one process, cudiag on to off:")
         within_one_process(workers)
-        for worker in (bare, *workers.values()):
-            worker.process.communicate()
-        show("import torch and the first GEMM", interval([start_up(folder) for _ in range(7)], 1) + " ms in cudiag")
+    show("import torch and the first GEMM", interval([start_up(folder) for _ in range(7)], 1) + " ms in cudiag")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        (compare if BASELINE else measure)(folder)
 
 
 if __name__ == "__main__":

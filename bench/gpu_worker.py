@@ -21,7 +21,7 @@ LIBRARY, FOLDER = map(Path, sys.argv[1:])
 
 @cache
 def switch() -> Callable[[bool], object]:
-    if not os.getenv("LD_PRELOAD"):
+    if os.getenv("LD_PRELOAD") != str(LIBRARY):
         return lambda on: None
     symbols = subprocess.check_output(["nm", LIBRARY], text=True).split()
     offsets = {name: int(symbols[symbols.index(name) - 2], 16) for name in ("bindings", "cudiag_api")}

@@ -20,6 +20,20 @@ def repeated(step: Callable[[], object], count: int) -> Load:
     return repeat, count
 
 
+def from_deep_stack(load: Load, depth: int) -> Load:
+    run, count = load
+
+    def descend(times: int, left: int = depth) -> object:
+        return descend(times, left - 1) if left else run(times)
+
+    return descend, count
+
+
+def large_gemms() -> Load:
+    matrix = torch.randn(4096, 4096, device="cuda", dtype=torch.bfloat16)
+    return repeated(lambda: matrix @ matrix, 20)
+
+
 def training() -> Load:
     model = torch.nn.TransformerEncoder(torch.nn.TransformerEncoderLayer(512, 8, batch_first=True), 4).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
@@ -55,6 +69,9 @@ def prepared(name: str, folder: Path) -> Load:
     loops = ctypes.CDLL(str(folder / "libloops.so"))
     makers: dict[str, Callable[[], Load]] = {
         "gemm": lambda: repeated(lambda: torch.mm(SMALL, SMALL, out=RESULT), 200),
+        # The worker's own frames make up the 20.
+        "deep-gemm": lambda: from_deep_stack(prepared("gemm", folder), 14),
+        "large-gemm": large_gemms,
         "training": training,
         "graph": graph_replay,
         "jax": jax_step,
