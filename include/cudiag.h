@@ -18,9 +18,9 @@ struct cudiag_interface {
 
     /* For a host, such as Python, that has loaded the library itself, and later than the driver. */
     void (*admit_lateness)(int driver_has_started);
-    /* For a host that outlives its errors. What failed before this is forgotten, and is told again if it recurs. */
+    /* For a host that outlives its errors. What failed before this is forgotten, and is printed again if it recurs. */
     void (*start_afresh)(void);
-    /* Hands over, once, the text to show beside the host's own error: the diagnostic of the held failure, or else a
+    /* Hands over, once, the text to show beside the host's own error: the diagnostic of the deferred failure, or else a
      * reminder of the one that was printed, or all of that one if `whole`. It is empty if there is nothing to say. */
     void (*explain)(char *buffer, size_t size, int whole);
 };
@@ -63,7 +63,7 @@ static __inline__ void cudiag_mark(const char *text)
         library->mark(text);
 }
 
-/* Reports now: tells the failure that is being held, or else logs the present facts. Returns 1 if it did either. */
+/* Reports now: prints the failure that is deferred, or else logs the present facts. Returns 1 if it did either. */
 static __inline__ int cudiag_report(void)
 {
     const struct cudiag_interface *library = cudiag_library();

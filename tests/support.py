@@ -60,7 +60,7 @@ class Outcome:
     records: list
 
     @property
-    def told(self):
+    def printed(self):
         """The diagnostics printed, as in ["error[memory-own]"]."""
         return re.findall(r"^cudiag: ((?:error|warning)\[[a-z-]+\])", self.stderr, re.MULTILINE)
 
@@ -118,8 +118,8 @@ def compile_c(output, *arguments, compiler="cc"):
 
 
 def copy_black_box(source):
-    """A shell command that copies the first process's region to the file "box". The whole is over 100 GB of holes."""
-    return f"dd if={source} of=box bs=64K count=2048 conv=sparse status=none"
+    """A shell command that copies the first region to the file "black-box". The whole is over 100 GB of holes."""
+    return f"dd if={source} of=black-box bs=64K count=2048 conv=sparse status=none"
 
 
 def functions_in(table):

@@ -70,7 +70,7 @@ def test_a_command_in_the_manual(command, tmp_path):
 
     outcome = run(["bash", "-c", command], tmp_path, shim=None, **variables)
     if "train.py" in command:
-        assert (outcome.status, outcome.told) == (1, ["error[invalid-argument]"])
+        assert (outcome.status, outcome.printed) == (1, ["error[invalid-argument]"])
     elif "doctor" in command:
         # It rightly objects to a CUDA on this machine that is too new for the simulated driver.
         assert outcome.stdout.startswith("LIBRARY")

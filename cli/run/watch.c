@@ -31,7 +31,7 @@
 #define TIME_TO_END SECOND
 
 static int file = -1;
-static struct black_box *box;
+static struct black_box *black_box;
 
 static struct {
     bool interrupted;
@@ -63,7 +63,7 @@ static bool make_black_box(void)
     made->region_size = sizeof(struct region);
     made->pid_namespace = black_box_pid_namespace();
     made->supervisor.pid = getpid();
-    box = made;
+    black_box = made;
     return true;
 }
 
@@ -78,20 +78,21 @@ void watch_start(void)
         unsetenv(BLACK_BOX_VARIABLE);
         return;
     }
-    snprintf(reference, sizeof reference, "/proc/%d/fd/%d:%s", getpid(), file, box->token);
+    snprintf(reference, sizeof reference, "/proc/%d/fd/%d:%s", getpid(), file, black_box->token);
     setenv(BLACK_BOX_VARIABLE, reference, true);
     memory_killer_look();
 }
 
 void watch_note_command(int pid)
 {
-    if (box)
-        box->command = pid;
+    if (black_box)
+        black_box->command = pid;
 }
 
 bool watch_claim_signal_from_job(int signal)
 {
-    return box && (atomic_fetch_and(&box->supervisor.signals_sent, ~signal_bit(signal)) & signal_bit(signal));
+    return black_box &&
+           (atomic_fetch_and(&black_box->supervisor.signals_sent, ~signal_bit(signal)) & signal_bit(signal));
 }
 
 void watch_note_signal(int signal, int recipient)
@@ -114,9 +115,9 @@ static int fatal_signal_in(int status)
 
 void watch_note_child(int pid, int status)
 {
-    for (int slot = 0; box && slot < BLACK_BOX_SLOTS; slot++) {
-        if (box->slots[slot].pid == pid)
-            box->slots[slot].fatal_signal = fatal_signal_in(status);
+    for (int slot = 0; black_box && slot < BLACK_BOX_SLOTS; slot++) {
+        if (black_box->slots[slot].pid == pid)
+            black_box->slots[slot].fatal_signal = fatal_signal_in(status);
     }
 }
 
@@ -149,7 +150,7 @@ static bool is_failure(const struct slot *slot, enum ending_kind ending, int sig
 
 static void settle(int number)
 {
-    struct slot *slot = &box->slots[number];
+    struct slot *slot = &black_box->slots[number];
     enum ending_kind ending = region_ending(file, black_box_offset(number));
     int signal = slot->fatal_signal ? slot->fatal_signal : ending == ENDED_BY_ABORT ? SIGABRT : 0;
     struct death death = {.signal = signal, .whole_job = signals.job_is_ending, .memory_killer = memory_killer_look()};
@@ -196,7 +197,7 @@ static bool was_terminated(const struct slot *slot)
 /* Returns whether the slot needs another look soon. */
 static bool look_at(int number, int64_t now)
 {
-    struct slot *slot = &box->slots[number];
+    struct slot *slot = &black_box->slots[number];
     struct process_state state = process_state(slot->pid);
 
     if (!state.is_dead) {
@@ -219,8 +220,8 @@ static bool look_at_all(void)
 {
     bool unsettled = false;
 
-    for (int slot = 0; box && slot < BLACK_BOX_SLOTS; slot++) {
-        if (box->slots[slot].pid > 0)
+    for (int slot = 0; black_box && slot < BLACK_BOX_SLOTS; slot++) {
+        if (black_box->slots[slot].pid > 0)
             unsettled |= look_at(slot, clock_now(CLOCK_MONOTONIC));
     }
     return unsettled;

@@ -136,13 +136,13 @@ static void take_values(struct reader *reader, struct constraint *constraint)
 
 static struct constraint take_comparison(struct reader *reader)
 {
-    static const char signs[][3] = {
+    static const char operators[][3] = {
         [AT_LEAST] = ">=", [AT_MOST] = "<=", [EQUAL_TO] = "==", [ABOVE] = ">", [NOT_ZERO] = "!="};
     struct constraint constraint = {0};
 
     constraint.argument = take_term(reader, &constraint.bound);
-    for (size_t demand = 0; demand < COUNT(signs); demand++) {
-        if (*signs[demand] && take(reader, signs[demand])) {
+    for (size_t demand = 0; demand < COUNT(operators); demand++) {
+        if (*operators[demand] && take(reader, operators[demand])) {
             constraint.demand = (uint8_t)demand;
             constraint.bound = take_size(reader);
             return constraint;

@@ -28,7 +28,7 @@ static const struct {
     {"cuOccupancyMaxActive*,cuCtxGetLimit,cublasSetWorkspace,cublasLtMatmulPreference*", ROLE_RECURS, {""}},
     {"cublasLtMatmulAlgo*,cuGetExportTable,cu*PointerGetAttribute*,cudaGetDriverEntryPoint*", ROLE_TRIES, {""}},
     {"cudnnFind*Algorithm*,cudnnGet*Algorithm*,nvrtcGetPCHCreateStatus,cuLogs*", ROLE_TRIES, {""}},
-    {"cudnnGetLastErrorString", ROLE_GIVES_WORDS, {"message", "max_size"}},
+    {"cudnnGetLastErrorString", ROLE_GIVES_ERROR_TEXT, {"message", "max_size"}},
     {"ncclCommGetAsyncError", ROLE_POLLS, {"asyncError"}},
     {"cuCoredumpSetAttribute*", ROLE_SETS_CORE_DUMP, {""}},
     {"cublasGemmEx*,cublasGemmBatchedEx*,cublasGemmStridedBatchedEx*", ROLE_TAKES_ALGORITHM, {"algo"}},

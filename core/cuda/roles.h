@@ -17,7 +17,7 @@ enum role {
     ROLE_WAITS_FOR_EVENT,    /* */
     ROLE_ASKS_FOR_LAUNCH,    /* host function: the runtime's, for which the driver launches */
     ROLE_STARTS_DRIVER,      /* */
-    ROLE_GIVES_WORDS,        /* buffer, size: a library's last error, which it then forgets */
+    ROLE_GIVES_ERROR_TEXT,   /* buffer, size: a library's last error, which it then forgets */
     ROLE_GIVES_PROCEDURE,    /* name, *function, version */
     ROLE_CHOOSES_DEVICE,     /* device */
     ROLE_SWITCHES_CONTEXT,   /* */

@@ -127,7 +127,7 @@ static void describe_range(struct operand_info *described, const struct range *r
     described->owner = range->owner;
 }
 
-/* Returns whether it is beyond doubt where it should be. The rules judge the others. */
+/* Returns whether it is certainly where it should be. The rules judge the others. */
 static bool locate(struct operand_info *described, struct memory_map *map, const struct operand *operand,
                    uint64_t epoch, int device)
 {

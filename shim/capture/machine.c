@@ -27,7 +27,7 @@ void capture_process(struct process_record *process)
     describe_own_process(process, text_or_empty(object_number(0)->path), python_version());
 }
 
-void capture_process_image(struct process_image *process)
+static void capture_process_image(struct process_image *process)
 {
     struct dynamic program;
 

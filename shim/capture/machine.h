@@ -8,9 +8,6 @@
 /* The first record of this process's log. */
 void capture_process(struct process_record *process);
 
-/* The list lives in the arena. */
-void capture_process_image(struct process_image *process);
-
 /* Fills in `gpus`, `driver`, `variables` and `limits`. The texts point into `devices`. */
 void capture_machine(struct snapshot *snapshot, const struct devices *devices);
 

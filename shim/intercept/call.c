@@ -238,7 +238,7 @@ static void fail(struct thread *thread, struct call *call)
             history_keep_inside(thread, call);
         return;
     }
-    if (!is_routine(thread, call))
+    if (!is_ignored(thread, call))
         GUARDED(policy_failed_call(thread, call));
     if (call->meaning.library == LIBRARY_RUNTIME)
         thread->last_runtime_status = call_status(call);

@@ -30,7 +30,7 @@ static bool is_broken_heuristic(const struct call *call)
            call_status(call) != CUBLAS_STATUS_NOT_SUPPORTED && call_status(call) != CUBLAS_STATUS_INVALID_VALUE;
 }
 
-bool is_routine(const struct thread *thread, const struct call *call)
+bool is_ignored(const struct thread *thread, const struct call *call)
 {
     int status = call_cuda_status(call);
 
@@ -59,7 +59,7 @@ bool is_routine(const struct thread *thread, const struct call *call)
     }
 }
 
-/* That the driver has gone excuses the call around it, and that it is dead after a fork explains it. */
+/* That the driver has gone makes the failure around it harmless, and that it is dead after a fork explains it. */
 bool is_evidence(const struct thread *thread, const struct call *call)
 {
     int status = call_cuda_status(call);
@@ -68,7 +68,7 @@ bool is_evidence(const struct thread *thread, const struct call *call)
     if (status_is_about_code(status) && open_call(thread, 0)->meaning.library == LIBRARY_NCCL &&
         !text_matches(api_name(call->function), "cu*Launch*"))
         return false;
-    return !is_routine(thread, call) || status == CUDA_ERROR_DEINITIALIZED ||
+    return !is_ignored(thread, call) || status == CUDA_ERROR_DEINITIALIZED ||
            (status == CUDA_ERROR_NOT_INITIALIZED && driver_start.ancestor);
 }
 
@@ -128,7 +128,7 @@ enum disposition classify_call(const struct thread *thread, const struct call *c
     enum library library = call->meaning.library;
     enum role role = call->meaning.role;
 
-    if (is_routine(thread, call) || failed_with_any(thread, call, is_shutting_down))
+    if (is_ignored(thread, call) || failed_with_any(thread, call, is_shutting_down))
         return IGNORED;
     if (is_lasting(thread, call))
         return IMMEDIATE;

@@ -17,7 +17,7 @@ static inline bool is_probe(enum disposition disposition)
 bool is_trial(const struct call *call);
 
 /* Whether a failure means nothing, at any depth. */
-bool is_routine(const struct thread *thread, const struct call *call);
+bool is_ignored(const struct thread *thread, const struct call *call);
 
 /* Whether a failure inside another call bears on that call's. */
 bool is_evidence(const struct thread *thread, const struct call *call);

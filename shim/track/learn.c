@@ -123,7 +123,7 @@ static void learn_reset(struct thread *thread, const struct call *call)
     thread->context_known = false;
 }
 
-/* We don't follow which GPU may reach which, or a pool: any doubt counts as access. */
+/* We don't follow which GPU may reach which, or a pool: an uncertain case counts as access. */
 static void learn_peers(const struct thread *thread, const struct call *call)
 {
     if (operand(call, 0) || thread->device == NO_DEVICE)
@@ -274,7 +274,7 @@ void learn_success(struct thread *thread, struct call *call)
         call->output = written_through(call, 0);
         kernels_learn_graph(call->output, operand(call, 1));
         break;
-    case ROLE_GIVES_WORDS:
+    case ROLE_GIVES_ERROR_TEXT:
         if (call->depth == 0)
             error_text_hand_back(thread, call);
         break;

@@ -140,25 +140,6 @@ void objects_publish(void)
     region_unlock();
 }
 
-/* They have no segments here, so no symbol is ever found in them. */
-void objects_adopt(void)
-{
-    for (count = 0; count < (int)region->object_count && next_entry(); count++) {
-        const struct mapped_object *mapped = &region->objects[count];
-
-        *object_number(count) = (struct object){
-            .index = count,
-            .path = region->names + mapped->path,
-            .name = region->names + mapped->name,
-            .base = mapped->base,
-            .start = mapped->start,
-            .end = mapped->end,
-            .loaded = mapped->end != 0,
-            .is_program = count == 0,
-        };
-    }
-}
-
 int object_count(void)
 {
     return count;

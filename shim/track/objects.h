@@ -49,9 +49,8 @@ struct object {
 /* The entry for an object that the loader lists; NULL if the table is full. For one thread at a time. */
 struct object *object_enter(const struct dl_phdr_info *info);
 
-/* Brings the region's list up to date with ours, and, in a reader of another process's region, ours with that. */
+/* Brings the region's list up to date with ours. */
 void objects_publish(void);
-void objects_adopt(void);
 
 /* Rises whenever objects have been loaded or unloaded, so that what was learnt of them can be dropped. Never 0. */
 extern _Atomic uint64_t objects_generation;

@@ -38,5 +38,5 @@ def small_cgroup():
 def test_out_of_memory_killer_is_named_only_if_it_struck(small_cgroup, cudiag, worker, step, is_blamed):
     script = f"echo $$ >{small_cgroup}/cgroup.procs && exec {COMMAND} run {worker} {step}"
     outcome = cudiag.spawn(["sh", "-c", script]).outcome()
-    assert (outcome.status, outcome.told) == (-signal.SIGKILL, ["error[killed]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGKILL, ["error[killed]"])
     assert ("SIGKILL, probably for want of the host's memory" in outcome.stderr) == is_blamed

@@ -39,7 +39,7 @@ def test_call_in_flight_on_each_thread(cudiag, worker):
 
 def test_device_pointer_as_alpha_is_named(cudiag, worker):
     outcome = cudiag.run(worker, "device-alpha")
-    assert outcome.told == ["error[host-pointer]"]
+    assert outcome.printed == ["error[host-pointer]"]
     assert re.search(r"alpha is on the GPU.*died .*SIGSEGV", outcome.stderr, re.DOTALL)
 
 
@@ -66,7 +66,7 @@ def test_death_outside_any_call(cudiag, worker, step, headline):
 
 
 def test_abort_that_passes_on_a_printed_error_is_not_printed_too(cudiag, worker):
-    assert cudiag.run(worker, "fill", "create", "abort").told == ["error[memory-own]"]
+    assert cudiag.run(worker, "fill", "create", "abort").printed == ["error[memory-own]"]
 
 
 PARENTS = {
@@ -98,17 +98,17 @@ def test_grandchilds_signal_is_said_to_be_unknown_under_a_static_parent(cudiag, 
 
 
 def test_operand_is_named_though_the_signal_is_not_known(cudiag, worker, static_parent):
-    assert cudiag.run(static_parent, worker, "device-alpha").told == ["error[host-pointer]"]
+    assert cudiag.run(static_parent, worker, "device-alpha").printed == ["error[host-pointer]"]
 
 
-def test_death_is_told_while_the_job_runs_on_even_if_nobody_waits(cudiag, worker):
+def test_death_is_printed_while_the_job_runs_on_even_if_nobody_waits(cudiag, worker):
     job = cudiag.start("sh", "-c", f"{worker} divide & exec cat")
     wait_until(lambda: "died of SIGFPE" in job.stderr_file.read_text())
     job.communicate("")
     assert job.stderr_file.read_text().count("cudiag:") == 1
 
 
-def test_death_is_told_while_signals_keep_coming(cudiag, worker):
+def test_death_is_printed_while_signals_keep_coming(cudiag, worker):
     job = cudiag.start("sh", "-c", f"{worker} ready pause & exec cat")
     pid = job.ready()
     job.send_signal(signal.SIGWINCH)
@@ -120,13 +120,13 @@ def test_death_is_told_while_signals_keep_coming(cudiag, worker):
 
 def test_forked_child_has_a_record_of_its_own(cudiag, worker):
     outcome = cudiag.run(worker, "fork", "ready", "divide")
-    assert (outcome.status, outcome.told) == (0, ["error[crash]"])
+    assert (outcome.status, outcome.printed) == (0, ["error[crash]"])
     assert outcome.stdout == f"ready {outcome.records[0]['pid']}\n"
 
 
 def test_crash_after_an_exec_that_failed(cudiag, worker):
-    assert cudiag.run(worker, "exec=/nowhere", "scale", "divide").told == ["error[crash]"]
-    assert cudiag.run(worker, "exec=/nowhere", "divide").told == ["error[crash]"]
+    assert cudiag.run(worker, "exec=/nowhere", "scale", "divide").printed == ["error[crash]"]
+    assert cudiag.run(worker, "exec=/nowhere", "divide").printed == ["error[crash]"]
 
 
 def test_sigkill_from_outside_after_a_harmless_signal_from_the_parent(cudiag, worker):
@@ -135,7 +135,7 @@ def test_sigkill_from_outside_after_a_harmless_signal_from_the_parent(cudiag, wo
     print(file=job.stdin, flush=True)
     assert job.line() == "sent"
     os.kill(pid, signal.SIGKILL)
-    assert job.outcome().told == ["error[killed]"]
+    assert job.outcome().printed == ["error[killed]"]
 
 
 TIDY_LAUNCHER = """
@@ -151,7 +151,7 @@ worker.wait()
 
 @pytest.mark.parametrize(("on_child", "step"), [("SIG_DFL", "raise=9"), ("SIG_IGN", "divide")])
 def test_launcher_that_kills_a_worker_once_it_has_lost_it_hides_nothing(cudiag, worker, on_child, step):
-    assert cudiag.run(sys.executable, "-c", TIDY_LAUNCHER, on_child, worker, step).told == ["error[killed]"]
+    assert cudiag.run(sys.executable, "-c", TIDY_LAUNCHER, on_child, worker, step).printed == ["error[killed]"]
 
 
 def test_log_that_exists_is_appended_to(cudiag, worker):
@@ -169,20 +169,20 @@ def test_trace_ends_with_the_death(cudiag, worker):
 
 def test_more_processes_in_turn_than_there_are_slots(cudiag, worker):
     outcome = cudiag.run("sh", "-c", f"for n in $(seq {SLOTS + 50}); do {worker}; done; {worker} divide")
-    assert outcome.told == ["error[crash]"]
+    assert outcome.printed == ["error[crash]"]
 
 
 def test_inner_run_reports_and_the_outer_one_does_not(cudiag, worker):
     outcome = cudiag.run(COMMAND, "run", worker, "divide")
-    assert (outcome.status, outcome.told) == (-signal.SIGFPE, ["error[crash]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGFPE, ["error[crash]"])
 
 
-@pytest.mark.parametrize("box", ["nonsense", "/proc/self/fd/1:token", "{folder}/precious:token"])
-def test_reference_to_a_box_on_another_node_is_ignored(cudiag, worker, box):
+@pytest.mark.parametrize("black_box", ["nonsense", "/proc/self/fd/1:token", "{folder}/precious:token"])
+def test_reference_to_a_black_box_on_another_node_is_ignored(cudiag, worker, black_box):
     precious = cudiag.folder / "precious"
     precious.write_text("kept")
-    outcome = cudiag.run("env", f"CUDIAG_BLACK_BOX={box.format(folder=cudiag.folder)}", worker, "fill", "create")
-    assert (outcome.told, outcome.stdout, precious.read_text()) == (["error[memory-own]"], "", "kept")
+    outcome = cudiag.run("env", f"CUDIAG_BLACK_BOX={black_box.format(folder=cudiag.folder)}", worker, "fill", "create")
+    assert (outcome.printed, outcome.stdout, precious.read_text()) == (["error[memory-own]"], "", "kept")
 
 
 @pytest.mark.parametrize("share", [0.002, 0.05, 0.5, 1])
@@ -203,7 +203,7 @@ def test_sigterm_to_the_job(cudiag, worker, send):
     job.ready()
     send(job.pid, signal.SIGTERM)
     outcome = job.outcome()
-    assert (outcome.status, outcome.told) == (-signal.SIGTERM, ["error[killed]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGTERM, ["error[killed]"])
     assert death_in(outcome)["whole_job"]
     assert "was in ncclAllReduce" in outcome.stderr
 

@@ -26,10 +26,10 @@ def pages_filled(counts):
 def test_peek_leaves_the_black_box_as_large_as_it_was(cudiag, worker, first_steps):
     job = cudiag.start(worker, *first_steps, *STEPS)
     pid = job.ready()
-    (box,) = [link for link in Path(f"/proc/{job.pid}/fd").iterdir() if "cudiag-run" in str(link.readlink())]
-    before = box.stat().st_blocks
+    (black_box,) = [link for link in Path(f"/proc/{job.pid}/fd").iterdir() if "cudiag-run" in str(link.readlink())]
+    before = black_box.stat().st_blocks
     assert "has been in ncclAllReduce" in cudiag("peek", pid).stdout
-    assert box.stat().st_blocks == before
+    assert black_box.stat().st_blocks == before
 
 
 def test_peek_reads_no_hole(cudiag, worker, costly_holes, tmp_path):

@@ -30,7 +30,7 @@ LAUNCHES = {
 
 
 @pytest.mark.parametrize("launch", LAUNCHES)
-@pytest.mark.parametrize("steps", ["fill create", "divide"], ids=["told by itself", "from the black box"])
+@pytest.mark.parametrize("steps", ["fill create", "divide"], ids=["printed by itself", "from the black box"])
 def test_identity_is_that_of_the_process_and_names_its_log(cudiag, worker, launch, steps):
     variables, identity, prefix = LAUNCHES[launch]
     outcome = cudiag.run("env", *variables.split(), worker, *steps.split())

@@ -40,7 +40,7 @@ def test_the_failure_comes_before_the_death(cudiag, worker, number):
     os.kill(pid, number)
     outcome = job.outcome()
 
-    assert (outcome.status, outcome.told) == (-number, ["error[earlier-assert]", "error[killed]"])
+    assert (outcome.status, outcome.printed) == (-number, ["error[earlier-assert]", "error[killed]"])
     assert causes_in(outcome) == [("call", "earlier-assert"), ("death", "killed")]
     assert outcome.of_type("failure")[0]["call"]["function"] == "cudaDeviceSynchronize"
     assert "gather" in outcome.stderr.split("cudiag: ")[1]
@@ -50,7 +50,7 @@ def test_the_failure_comes_before_the_death(cudiag, worker, number):
 def test_a_worker_that_its_launcher_stops_has_only_the_failure(cudiag, worker):
     outcome = cudiag.run(sys.executable, "-c", LAUNCHER, worker, *FAULT, **ASSERTS, **STALLS)
 
-    assert (outcome.told, causes_in(outcome)) == (["error[earlier-assert]"], [("call", "earlier-assert")])
+    assert (outcome.printed, causes_in(outcome)) == (["error[earlier-assert]"], [("call", "earlier-assert")])
 
 
 def test_what_failed_inside_the_call_is_kept(cudiag, worker):
@@ -69,7 +69,7 @@ def test_a_failure_that_was_logged_in_advance_is_in_one_log(cudiag, worker):
     os.kill(pid, signal.SIGKILL)
     outcome = job.outcome()
 
-    assert (outcome.told, causes_in(outcome)) == (["error[earlier-assert]"], [("call", "earlier-assert")])
+    assert (outcome.printed, causes_in(outcome)) == (["error[earlier-assert]"], [("call", "earlier-assert")])
 
 
 def test_a_failure_that_was_printed_is_not_printed_again(cudiag, worker):
@@ -78,16 +78,16 @@ def test_a_failure_that_was_printed_is_not_printed_again(cudiag, worker):
     wait_until(lambda: "earlier-assert" in job.stderr_file.read_text())
     os.kill(pid, signal.SIGKILL)
 
-    assert job.outcome().told == ["error[earlier-assert]", "error[killed]"]
+    assert job.outcome().printed == ["error[earlier-assert]", "error[killed]"]
 
 
 def test_a_report_that_another_thread_finished_is_not_printed_again(cudiag, worker):
     outcome = cudiag.run(worker, "abort-in-report", *FAULT, **ASSERTS, **STALLS)
 
-    assert (outcome.status, outcome.told) == (-signal.SIGABRT, ["error[earlier-assert]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGABRT, ["error[earlier-assert]"])
 
 
 def test_an_error_that_the_program_went_on_from_does_not_hide_its_abort(cudiag, worker):
     outcome = cudiag.run(worker, "fill", "create", "launch=scale", "abort")
 
-    assert outcome.told == ["error[memory-own]", "error[crash]"]
+    assert outcome.printed == ["error[memory-own]", "error[crash]"]

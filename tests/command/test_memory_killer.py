@@ -61,7 +61,7 @@ def kill_worker(cudiag, worker, other_root):
 )
 def test_out_of_memory_killer_is_named_only_if_it_struck_the_job(kill_worker, rising, is_blamed):
     outcome = kill_worker("v2", rising)
-    assert (outcome.status, outcome.told) == (-signal.SIGKILL, ["error[killed]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGKILL, ["error[killed]"])
     assert ("SIGKILL, probably for want of the host's memory" in outcome.stderr) == is_blamed
 
 

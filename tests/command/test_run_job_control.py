@@ -107,7 +107,7 @@ def test_stopped_job_that_is_terminated_as_a_shell_does_it_is_reported(cudiag, w
     os.killpg(job.pid, signal.SIGTERM)
     os.killpg(job.pid, signal.SIGCONT)
     outcome = job.outcome()
-    assert (outcome.status, outcome.told) == (-signal.SIGTERM, ["error[killed]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGTERM, ["error[killed]"])
 
 
 def type_command(terminal, *words, rest=""):

@@ -200,7 +200,7 @@ def test_program_is_said_to_be_unobserved_if_it_gains_privileges(cudiag, public,
 
 def test_limit_on_file_size_costs_only_the_black_box(cudiag, worker):
     outcome = cudiag.spawn(["sh", "-c", f"ulimit -f 1000; exec {COMMAND} run {worker} fill create exit=3"]).outcome()
-    assert (outcome.status, outcome.told) == (3, ["error[memory-own]"])
+    assert (outcome.status, outcome.printed) == (3, ["error[memory-own]"])
     assert "there is no black box (ulimit -f is set)" in outcome.stderr
 
 

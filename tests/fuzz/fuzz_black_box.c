@@ -1,5 +1,5 @@
 /* A real process's region, which the program scribbled on before it died. The input is a list of scribbles, and the
- * file "box" is a copy of the black box. */
+ * file "black-box" is a copy of the black box. */
 #include "frame.h"
 
 #include "base/arena.h"
@@ -23,7 +23,7 @@ struct scribble {
     uint8_t bytes[8];
 };
 
-static int box;
+static int black_box;
 static int64_t lines[MOST_LINES_IN_USE];
 static size_t line_count;
 
@@ -33,10 +33,10 @@ static void find_lines_in_use(void)
     static const char zeros[LINE];
     char line[LINE];
 
-    REQUIRE((box = open("box", O_RDWR)) >= 0);
-    for (int64_t at = black_box_offset(0); (at = lseek(box, at, SEEK_DATA)) >= 0 && at < black_box_offset(1);
+    REQUIRE((black_box = open("black-box", O_RDWR)) >= 0);
+    for (int64_t at = black_box_offset(0); (at = lseek(black_box, at, SEEK_DATA)) >= 0 && at < black_box_offset(1);
          at += LINE) {
-        if (pread(box, line, LINE, at) == LINE && memcmp(line, zeros, LINE) != 0 && line_count < COUNT(lines))
+        if (pread(black_box, line, LINE, at) == LINE && memcmp(line, zeros, LINE) != 0 && line_count < COUNT(lines))
             lines[line_count++] = at;
     }
     REQUIRE(line_count > 0);
@@ -49,7 +49,7 @@ static void swap(struct scribble *scribble)
     int64_t at = lines[scribble->line % line_count] + scribble->place % LINE;
     ssize_t size = 1 + scribble->size % sizeof scribble->bytes;
 
-    REQUIRE(pread(box, scribble->bytes, size, at) == size && pwrite(box, before.bytes, size, at) == size);
+    REQUIRE(pread(black_box, scribble->bytes, size, at) == size && pwrite(black_box, before.bytes, size, at) == size);
 }
 
 void fuzz(const uint8_t *bytes, size_t size)
@@ -62,7 +62,7 @@ void fuzz(const uint8_t *bytes, size_t size)
     memcpy(scribbles, bytes, count * sizeof *scribbles);
     for (size_t i = 0; i < count; i++)
         swap(&scribbles[i]);
-    examine(box, 0, &(struct death){.signal = SIGSEGV}, -1);
+    examine(black_box, 0, &(struct death){.signal = SIGSEGV}, -1);
     while (count > 0)
         swap(&scribbles[--count]);
 }

@@ -31,7 +31,7 @@ CASES = {
         python("import torch; torch.ones(1).cuda()", ATTACH, FAIL),
         rf"attached after CUDA was in use.*{EXPLAINED}",
     ),
-    "attach_held": (
+    "attach_deferred": (
         python(ATTACH, "import torch; torch.empty(1 << 40, device='cuda')"),
         r"Traceback.*warning\[memory-request\].*before the error above",
     ),

@@ -10,8 +10,8 @@ SOAK = bool(os.environ.get("SOAK"))
 
 # Steps of tests/simulated/programs/scenario.c, and their variables.
 STORIES = {
-    "told": ("count allocate=1 map=2 unmap release blas gemm fill blas exit=3", {}),
-    "held": ("launch=scale sync fill allocate=100 exit=3", {"SIMULATED_NEIGHBOURS": "1:10"}),
+    "immediate": ("count allocate=1 map=2 unmap release blas gemm fill blas exit=3", {}),
+    "deferred": ("launch=scale sync fill allocate=100 exit=3", {"SIMULATED_NEIGHBOURS": "1:10"}),
     "load": ("count load=libcudnn.so.7 exit=3", {}),
     "traced": (
         "mark=start allocate=1 blas gemm begin-capture blas end-capture try-report",
@@ -46,5 +46,5 @@ def assert_printed_is_logged(outcome):
     logged = [f"{each['severity']}[{each['causes'][0]['id']}]" for each in outcome.of_type("failure")]
     whole = re.findall(r"^cudiag: (\w+\[[a-z-]+\]).*\n(?:  .*\n)*?  log .*\n(?!  )", outcome.stderr, re.MULTILINE)
 
-    assert whole == outcome.told
-    assert all(logged.count(told) >= outcome.told.count(told) for told in outcome.told)
+    assert whole == outcome.printed
+    assert all(logged.count(diagnostic) >= outcome.printed.count(diagnostic) for diagnostic in outcome.printed)

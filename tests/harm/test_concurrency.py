@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from harm import SOAK, STORIES, assert_printed_is_logged, assert_unharmed, story
-from simulation import PROGRAMS, TOLD, build_scenario
+from simulation import IMMEDIATE, PROGRAMS, build_scenario
 from support import BUILD, SHIM, SIMULATED, compile_c, extended
 
 ROUNDS = 1000 if SOAK else 20
@@ -57,7 +57,7 @@ def race(simulate, build):
 def test_one_thread(race, simulate, name):
     steps, variables = story(name, simulate.folder)
 
-    assert race(steps, **variables).told
+    assert race(steps, **variables).printed
 
 
 def test_64_threads_fail_at_once(race):
@@ -65,14 +65,14 @@ def test_64_threads_fail_at_once(race):
         "blas fill threads=64 launch=scale blas allocate=100 load=libcudnn.so.7 context=5", CUDIAG_TELL="all"
     )
 
-    assert "error[memory-own]" in outcome.told
-    assert len(outcome.told) == len(set(outcome.told)) > 1
+    assert "error[memory-own]" in outcome.printed
+    assert len(outcome.printed) == len(set(outcome.printed)) > 1
 
 
 def test_64_threads_meet_one_fault(race):
     outcome = race("launch=wild threads=64 sync allocate=1", SIMULATED_FAULTING_KERNEL="wild")
 
-    assert outcome.told == ["error[earlier-fault]"]
+    assert outcome.printed == ["error[earlier-fault]"]
 
 
 def test_threads_report_while_others_work(race):
@@ -87,14 +87,14 @@ def test_more_threads_than_there_are_records(simulate):
     outcome = simulate(steps)
 
     assert_unharmed(outcome, simulate(steps, shim=None))
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
 
 
 def test_fork_in_the_middle_of_a_report(race):
-    outcome = race(f"{TOLD} keep-forking repeat={ROUNDS} try-report")
+    outcome = race(f"{IMMEDIATE} keep-forking repeat={ROUNDS} try-report")
 
-    assert "error[fork-after-init]" in outcome.told
-    assert len(outcome.logs) == 1 + outcome.told.count("error[fork-after-init]")
+    assert "error[fork-after-init]" in outcome.printed
+    assert len(outcome.logs) == 1 + outcome.printed.count("error[fork-after-init]")
 
 
 def test_fork_in_the_middle_of_a_traced_line(simulate):
@@ -108,7 +108,7 @@ def test_fork_in_the_middle_of_a_traced_line(simulate):
 
 
 def test_a_library_comes_and_goes_during_calls_and_reports(race):
-    outcome = race(f"{TOLD} keep-reloading=libcusolver.so.11 repeat={ROUNDS} launch=scale blas try-report")
+    outcome = race(f"{IMMEDIATE} keep-reloading=libcusolver.so.11 repeat={ROUNDS} launch=scale blas try-report")
 
     assert len(outcome.of_type("snapshot")) == ROUNDS
 
@@ -120,7 +120,7 @@ def test_a_thread_with_a_64_kib_stack(simulate, name):
     outcome = simulate(steps, **variables)
 
     assert_unharmed(outcome, simulate(steps, shim=None, **variables))
-    assert outcome.told
+    assert outcome.printed
 
 
 def test_a_program_that_takes_over_our_descriptors_gets_nothing_in_its_file(simulate):
@@ -129,5 +129,5 @@ def test_a_program_that_takes_over_our_descriptors_gets_nothing_in_its_file(simu
 
     assert_unharmed(outcome, simulate(steps, shim=None))
     assert (simulate.folder / "own").read_text() == ""
-    assert outcome.told == ["error[memory-own]", "error[fork-after-init]"]
+    assert outcome.printed == ["error[memory-own]", "error[fork-after-init]"]
     assert_printed_is_logged(outcome)

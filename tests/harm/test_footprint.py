@@ -69,7 +69,7 @@ def test_the_table_of_objects_grows_with_the_program(simulate, compare):
 
     assert growth("VmSize", ours, bare) < LIBRARY_KIB + 256
     assert_silent(outcome)
-    assert len(compare(*plugins, REFUSED)[0].told) == 1
+    assert len(compare(*plugins, REFUSED)[0].printed) == 1
 
 
 @needs_locking
@@ -96,7 +96,7 @@ def test_a_program_without_cuda_can_lock_its_memory(compare, flags):
 def test_the_record_is_neither_locked_nor_filled_in(compare, limits, steps):
     outcome, ours, bare = compare(*limits, *steps, "map=1", REFUSED)
 
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
     assert int(bare["VmLck"]) > 0
     assert 0 <= growth("VmLck", ours, bare) < LIBRARY_KIB + KIB_PER_MIB
     assert growth("VmHWM", ours, bare) < 16 * KIB_PER_MIB
@@ -115,5 +115,5 @@ def test_the_record_gives_way_under_a_tight_limit_on_address_space(compare, left
     outcome, ours, _ = compare(f"leave={left}", "allocate=1", f"map={wanted}", REFUSED)
 
     assert ours[f"map={wanted}"] == "0"
-    assert len(outcome.told) == diagnostics
+    assert len(outcome.printed) == diagnostics
     assert outcome.stderr.count("not watched, because `ulimit -v` left too little room\n") == 1 - diagnostics

@@ -57,8 +57,8 @@ def test_a_failure_is_still_explained_from_a_handler(simulate, end_in_handler, b
     outcome = simulate.run([end_in_handler, before, "handler", "_exit"], **variables)
 
     assert (outcome.status, outcome.stdout) == (3, "")
-    assert [cause in told for told in outcome.told] == [True]
-    assert outcome.told == simulate.run([end_in_handler, before, "main", "_exit"], **variables).told
+    assert [cause in diagnostic for diagnostic in outcome.printed] == [True]
+    assert outcome.printed == simulate.run([end_in_handler, before, "main", "_exit"], **variables).printed
 
 
 @pytest.mark.parametrize(("place", "ending"), [("main", "abort"), ("handler", "assert")])
@@ -95,7 +95,7 @@ def test_a_thread_that_is_stuck_under_a_lock_stops_no_other(simulate, function, 
     outcome = simulate.run([build(simulate.folder, "stuck_thread"), function])
 
     assert (outcome.status, outcome.stdout) == (3, f"stuck\n0 failures, then {CUDA_ERROR_OUT_OF_MEMORY}\n")
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
     assert ("ledger" not in outcome.of_type("failure")[0]["facts"]["missing"]) == has_ledger
 
 

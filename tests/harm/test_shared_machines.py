@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harm import STORIES, story
-from simulation import TOLD, build_scenario, status_of
+from simulation import IMMEDIATE, build_scenario, status_of
 from support import COMMAND, SHIM, SIMULATED, copy_black_box, read_log
 
 NOBODY = 65534
@@ -44,7 +44,7 @@ def verdicts(outcome):
 @needs_root
 def test_another_user_cannot_read_the_log_the_region_or_the_black_box(simulate, public):
     step = readable_by_nobody("$(ls cudiag-*.log) $(ls /proc/$PPID/fd/90?) $(ls ${CUDIAG_BLACK_BOX%:*})")
-    outcome = simulate.run([COMMAND, "run", simulate.programs.scenario, *TOLD.split(), step], shim=None)
+    outcome = simulate.run([COMMAND, "run", simulate.programs.scenario, *IMMEDIATE.split(), step], shim=None)
 
     assert verdicts(outcome) == ["read /etc/passwd", *["kept"] * 4]
 
@@ -61,7 +61,7 @@ def test_another_user_cannot_read_the_core_dump(simulate, public):
 def test_a_link_in_the_place_of_a_log_that_was_begun_is_not_followed(simulate):
     plant = "shell=touch precious; for log in cudiag-*.log; do rm $log; ln -s precious $log; done"
     finish = "shell=find . -type l -delete"
-    outcome = simulate([*TOLD.split(), plant, "reuse-descriptors=own", "report", finish])
+    outcome = simulate([*IMMEDIATE.split(), plant, "reuse-descriptors=own", "report", finish])
 
     assert (simulate.folder / "precious").read_text() == ""
     assert len(outcome.of_type("snapshot")) == 1
@@ -73,7 +73,7 @@ def test_a_black_box_that_is_another_file_is_left_alone(simulate, target):
     precious.write_text(TOKEN)
     (simulate.folder / "link").symlink_to(precious)
 
-    assert simulate(TOLD, CUDIAG_BLACK_BOX=f"{target}:{TOKEN}").told == ["error[memory-own]"]
+    assert simulate(IMMEDIATE, CUDIAG_BLACK_BOX=f"{target}:{TOKEN}").printed == ["error[memory-own]"]
     assert precious.read_text() == TOKEN
 
 
@@ -83,12 +83,12 @@ def test_tokens_in_the_arguments_and_the_environment_appear_nowhere(simulate, en
     command = [COMMAND, "run", simulate.programs.scenario, "blas", "fill", "allocate=9", search, *end, "blas"]
     outcome = simulate.run(command, shim=None, CUDIAG_TRACE=1, HF_TOKEN=TOKEN, SLURM_JWT=TOKEN)
     report = simulate.run([COMMAND, "report", "--json", "--no-redact"], shim=None, HF_TOKEN=TOKEN)
-    first_seat = (simulate.folder / "box").read_bytes()
+    first_slot = (simulate.folder / "black-box").read_bytes()
 
-    assert outcome.told
+    assert outcome.printed
     assert "memory-own" in report.stdout
-    assert b"libcublas.so.12" in first_seat
-    assert TOKEN.encode() not in first_seat
+    assert b"libcublas.so.12" in first_slot
+    assert TOKEN.encode() not in first_slot
     assert TOKEN not in outcome.stderr + report.stdout + "".join(log.read_text() for log in outcome.logs)
 
 
@@ -104,9 +104,9 @@ def test_a_setuid_program_takes_no_setting_and_no_folder_from_whoever_starts_it(
     os.chown(program, NOBODY, NOBODY)
     program.chmod(stat.S_ISUID | 0o700)
     settings = {"CUDIAG_DISABLE": 1, "CUDIAG_STDERR": "off", "CUDIAG_TRACE": 1, "CUDIAG_DIR": "chosen"}
-    outcome = simulate.run([program, "pid", *TOLD.split()], shim=None, **settings)
+    outcome = simulate.run([program, "pid", *IMMEDIATE.split()], shim=None, **settings)
 
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     assert outcome.logs == []
     (log,) = Path("/tmp").glob(f"cudiag-*-{status_of(outcome, 'pid')}.log")
     types, owner = [record["type"] for record in read_log(log)], log.stat().st_uid
@@ -122,7 +122,7 @@ def test_it_opens_no_socket_and_starts_no_thread(simulate, name):
     outcome = simulate.run([*strace, simulate.programs.scenario, *steps], shim=None, **variables)
     calls = (simulate.folder / "calls").read_text()
 
-    assert outcome.told
+    assert outcome.printed
     assert "libnvidia-ml.so.1" in calls
     assert not re.search(r"\bsocket(pair)?\(|CLONE_THREAD", calls)
 

@@ -92,7 +92,7 @@ def test_each_question_of_the_shims_may_fail(sweep):
     for number in spread(sweep.numbers("question"), 15):
         outcome = sweep.sabotage("question", number, CUDA_ERROR_UNKNOWN)
         assert_unharmed(outcome, sweep.bare, number)
-        assert outcome.told, number
+        assert outcome.printed, number
         assert_printed_is_logged(outcome)
 
 

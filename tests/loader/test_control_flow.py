@@ -33,13 +33,13 @@ def test_thread_is_cancelled_inside_a_call(workshop, cublas, cudart, cleanup, tr
 def test_no_call_becomes_a_cancellation_point(workshop, cudart, settings):
     outcome = workshop.compare(workshop.program("cancel_pending.c", cudart), **settings)
     assert outcome.stdout == "7 steps\n"
-    assert outcome.told
+    assert outcome.printed
 
 
 def test_calls_from_exit_handlers_and_destructors(workshop, cublas):
     outcome = workshop.trace(workshop.program("call_while_ending.c", cublas))
     assert probes(outcome) == [1, 2, 3, 4, 5, -6]
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
 
 
 @pytest.mark.parametrize(("version", "printed"), [("-DFIRST_VERSION", "destroyed\n"), ("-UFIRST_VERSION", "")])
@@ -64,7 +64,7 @@ def test_smallest_thread_stack_fits_a_traced_call(workshop, cublas):
 
 
 def test_smallest_thread_stack_fits_a_diagnostic(workshop, cublas):
-    assert len(workshop.compare(workshop.program("small_stack.c", cublas), -1).told) == 1
+    assert len(workshop.compare(workshop.program("small_stack.c", cublas), -1).printed) == 1
 
 
 @pytest.fixture

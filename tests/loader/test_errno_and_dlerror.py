@@ -19,7 +19,7 @@ def test_after_each_loader_call(workshop):
     outcome = workshop.compare(workshop.program("loader_errors.c"))
     assert outcome.stdout.startswith("first load: errno 0 then 0, no error\n")
     assert "undefined symbol: cublasCreate_v2" in outcome.stdout
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
 
 
 @pytest.fixture(params=FAILING_STEPS)
@@ -46,4 +46,4 @@ def test_across_a_printed_diagnostic(workshop, program_and_text):
     program, text = program_and_text
     outcome = workshop.compare(program, -1)
     check_errors_were_kept(outcome, text)
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1

@@ -77,24 +77,26 @@ def test_deepbind_bypasses_an_interposed_dlopen(workshop, host, mode, interposed
 
 
 @pytest.mark.parametrize("interposed", [False, True], ids=["direct", "interposed"])
-def test_failed_dlopen_is_told(workshop, host, interposed):
+def test_failed_dlopen_is_printed(workshop, host, interposed):
     interposer = workshop.library("interposer.so", "libraries/dlopen_interposer.c") if interposed else ""
     without_its_cublas = workshop.fake("libcusolver.so.11")
     outcome = run([host, "now", without_its_cublas], workshop.folder, shim=f"{SHIM} {interposer}")
     assert outcome.status == 1
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
 
 
 @pytest.mark.usefixtures("cublas")
 @pytest.mark.parametrize(
-    ("handle", "told"), [("dlopen(NULL, RTLD_LAZY)", False), ("library", True)], ids=["the-program", "a-cuda-library"]
+    ("handle", "printed"),
+    [("dlopen(NULL, RTLD_LAZY)", False), ("library", True)],
+    ids=["the-program", "a-cuda-library"],
 )
-def test_failed_dlsym_is_told_only_of_a_cuda_library(workshop, handle, told):
+def test_failed_dlsym_is_printed_only_of_a_cuda_library(workshop, handle, printed):
     outcome = run([workshop.program("look_up.c", f'-DLOOK_UP=dlsym({handle}, "cudaMalloc")')], workshop.folder)
     own_words, _, added = outcome.stderr.partition("\n")
     assert outcome.status == 1
     assert own_words.endswith("undefined symbol: cudaMalloc")
-    assert bool(added) == bool(outcome.told) == told
+    assert bool(added) == bool(outcome.printed) == printed
 
 
 def test_missing_symbol_stays_missing(workshop, cublas):

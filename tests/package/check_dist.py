@@ -55,7 +55,7 @@ def install(folder, *requirements, age="this"):
 def assert_explained(command, folder, shim=None):
     """cuBLAS finds no driver, or else no GPU."""
     outcome = run(command, folder, shim=shim, CUDA_VISIBLE_DEVICES="")
-    assert outcome.told in (["error[driver-absent]"], ["error[device-hidden]"]), outcome.stderr
+    assert outcome.printed in (["error[driver-absent]"], ["error[device-hidden]"]), outcome.stderr
     assert outcome.of_type("failure")[0]["call"]["function"] == "cublasCreate_v2"
     assert f"at       {CREATE[0]}:7" in outcome.stderr
     assert outcome.status == 1
@@ -145,10 +145,12 @@ def test_in_a_jupyter_kernel(age, kernel, tmp_path):
     ]
     command = [install(tmp_path, WHEEL, kernel, age=age) / "python", Path(__file__).with_name("run_cells.py"), *cells]
     paths = {"HOME": tmp_path, "PYTHONPATH": PROGRAMS, "LD_LIBRARY_PATH": SIMULATED}
-    start, held, survived, unrelated, told, again, last = json.loads(run(command, tmp_path, shim=None, **paths).stdout)
+    start, deferred, survived, unrelated, printed, again, last = json.loads(
+        run(command, tmp_path, shim=None, **paths).stdout
+    )
 
-    assert held.startswith("<ZeroDivisionError>\ncudiag: warning[memory-request]")
+    assert deferred.startswith("<ZeroDivisionError>\ncudiag: warning[memory-request]")
     assert (start, survived, unrelated, last) == ("", "", "<ZeroDivisionError>\n", "memory-own\n")
-    for cell in (told, again):
+    for cell in (printed, again):
         assert cell.count("after    step 1200") == 1
         assert "error[memory-own]" in cell.split("<ZeroDivisionError>\n")[1]

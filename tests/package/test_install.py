@@ -45,7 +45,7 @@ def test_the_library_loads_by_its_bare_name(prefix, tmp_path):
     libraries = [SIMULATED / "libcublas.so.12", SIMULATED / "libcudart.so.12"]
     example = compile_c(tmp_path / "example", ROOT / "examples/create_in_capture.c", *libraries)
     outcome = run([example], tmp_path, shim="libcudiag.so", LD_LIBRARY_PATH=f"{prefix}/lib:{SIMULATED}")
-    assert outcome.told == ["error[graph-capture]"]
+    assert outcome.printed == ["error[graph-capture]"]
     assert "after    capturing the first step" in outcome.stderr
 
 

@@ -9,8 +9,8 @@ from support import ROOT, SHIM, SIMULATED, run
 
 ATTACH = "cudiag.attach()"
 FILL = "allocate(81380 * MIB)"
-TOLD = f"{FILL}; blas()"
-HELD = "allocate(1 << 40)"
+IMMEDIATE = f"{FILL}; blas()"
+DEFERRED = "allocate(1 << 40)"
 RAISE = "1 / 0"
 LAST_WORDS = "ZeroDivisionError: division by zero\n"
 
@@ -35,7 +35,7 @@ def after_traceback(outcome):
 
 
 def test_importing_starts_nothing(python):
-    outcome = python("cudiag.mark('step')", TOLD, "print(cudiag.last())")
+    outcome = python("cudiag.mark('step')", IMMEDIATE, "print(cudiag.last())")
     assert (outcome.stdout, outcome.stderr, outcome.logs) == ("None\n", "", [])
 
 
@@ -44,7 +44,7 @@ def test_a_healthy_program_hears_nothing(python):
     assert (outcome.stdout, outcome.stderr, outcome.logs) == ("None\n", "", [])
 
 
-@pytest.mark.parametrize("before", ["", "cublas.cublasCreate_v2", f"{HELD}; gemm(blas())"])
+@pytest.mark.parametrize("before", ["", "cublas.cublasCreate_v2", f"{DEFERRED}; gemm(blas())"])
 def test_an_unrelated_exception_is_left_alone(python, before):
     outcome = python(ATTACH, before, RAISE)
     assert (outcome.status, after_traceback(outcome), outcome.logs) == (1, "", [])
@@ -52,43 +52,43 @@ def test_an_unrelated_exception_is_left_alone(python, before):
 
 @pytest.mark.parametrize(("start", "shim"), [(ATTACH, None), ("", SHIM)], ids=["attached", "preloaded"])
 def test_mark_and_last(python, start, shim):
-    outcome = python(start, "cudiag.mark('étape 1200')", TOLD, "print(cudiag.last())", shim=shim)
-    assert outcome.told == ["error[memory-own]"]
+    outcome = python(start, "cudiag.mark('étape 1200')", IMMEDIATE, "print(cudiag.last())", shim=shim)
+    assert outcome.printed == ["error[memory-own]"]
     assert "after    étape 1200" in outcome.stderr
     assert outcome.stdout == f"{outcome.of_type('failure')[0]}\n"
 
 
 @pytest.mark.parametrize("shim", [None, SHIM], ids=["attached", "preloaded"])
-def test_a_told_failure_gets_one_reminder(python, shim):
-    outcome = python(ATTACH, ATTACH, TOLD, RAISE, shim=shim)
-    assert outcome.told == ["error[memory-own]"]
+def test_a_printed_failure_gets_one_reminder(python, shim):
+    outcome = python(ATTACH, ATTACH, IMMEDIATE, RAISE, shim=shim)
+    assert outcome.printed == ["error[memory-own]"]
     assert after_traceback(outcome).startswith("cudiag: see above for error[memory-own]")
     assert outcome.stderr.count("see above") == 1
     assert outcome.of_type("end")[0]["status"] == 1
 
 
-def test_a_held_failure_is_shown_once_and_before_the_exit(python):
-    outcome = python("import atexit; atexit.register(os.write, 2, b'leaving')", ATTACH, HELD, RAISE)
-    assert outcome.told == ["warning[memory-request]"]
+def test_a_deferred_failure_is_shown_once_and_before_the_exit(python):
+    outcome = python("import atexit; atexit.register(os.write, 2, b'leaving')", ATTACH, DEFERRED, RAISE)
+    assert outcome.printed == ["warning[memory-request]"]
     assert after_traceback(outcome).startswith("cudiag: warning[memory-request]")
     assert outcome.stderr.endswith("s before the error above; it may be unrelated\nleaving")
     assert len(outcome.of_type("failure")) == 1
 
 
 def test_an_exception_in_a_thread(python):
-    outcome = python(ATTACH, f"import threading; threading.Thread(target=lambda: ({HELD}, {RAISE})).start()")
+    outcome = python(ATTACH, f"import threading; threading.Thread(target=lambda: ({DEFERRED}, {RAISE})).start()")
     assert outcome.status == 0
     assert after_traceback(outcome).startswith("cudiag: warning[memory-request]")
 
 
 def test_the_programs_own_hook_still_runs(python):
-    outcome = python("sys.excepthook = lambda kind, *_: print(kind.__name__)", ATTACH, HELD, RAISE)
-    assert (outcome.stdout, outcome.told) == ("ZeroDivisionError\n", ["warning[memory-request]"])
+    outcome = python("sys.excepthook = lambda kind, *_: print(kind.__name__)", ATTACH, DEFERRED, RAISE)
+    assert (outcome.stdout, outcome.printed) == ("ZeroDivisionError\n", ["warning[memory-request]"])
 
 
 @pytest.mark.parametrize(("style", "lines"), [("off", 0), ("json", 1)])
 def test_the_choice_of_output_is_kept(python, style, lines):
-    outcome = python(ATTACH, HELD, RAISE, CUDIAG_STDERR=style)
+    outcome = python(ATTACH, DEFERRED, RAISE, CUDIAG_STDERR=style)
     assert [line[0] for line in after_traceback(outcome).splitlines()] == ["{"] * lines
     assert len(outcome.of_type("failure")) == 1
 
@@ -104,19 +104,19 @@ def test_a_missing_library_is_an_error(python, tmp_path):
 
 
 def test_after_the_driver_was_loaded(python):
-    outcome = python("driver.cuInit", ATTACH, "print(driver.cuDeviceGetCount(byref(c_int())))", TOLD)
+    outcome = python("driver.cuInit", ATTACH, "print(driver.cuDeviceGetCount(byref(c_int())))", IMMEDIATE)
     assert outcome.stderr.startswith("cudiag: attached after the CUDA driver was loaded")
     assert outcome.stdout == "3\n", "attaching must not start the driver"
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
 
 
 def test_after_cuda_was_in_use(python):
     outcome = python(FILL, ATTACH, "blas()")
     assert outcome.stderr.startswith("cudiag: attached after CUDA was in use")
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     assert "GiB  not recorded" in outcome.stderr
 
 
 @pytest.mark.parametrize("blindness", [{"SIMULATED_HOST_PID": 4242}, {"SIMULATED_HIDES_SHARES": 1}])
 def test_memory_from_before_is_not_blamed_on_neighbours(python, blindness):
-    assert python(FILL, ATTACH, "blas()", **blindness).told == ["error[unknown]"]
+    assert python(FILL, ATTACH, "blas()", **blindness).printed == ["error[unknown]"]

@@ -172,9 +172,9 @@ PAIRS = {
         "cache-unwritable",
         MULTIPLY,
         failing(cuLaunchKernelEx=s.CUDA_ERROR_UNKNOWN)
-        | {"CUDA_CACHE_PATH": f"{NOT_A_FOLDER}/jit", "SIMULATED_WORDS": f"Can't create {NOT_A_FOLDER}/jit/index"},
+        | {"CUDA_CACHE_PATH": f"{NOT_A_FOLDER}/jit", "SIMULATED_ERROR_TEXT": f"Can't create {NOT_A_FOLDER}/jit/index"},
         ["probably", f"{NOT_A_FOLDER}/jit"],
-        {"SIMULATED_WORDS": "Something else went wrong"},
+        {"SIMULATED_ERROR_TEXT": "Something else went wrong"},
     ),
     "remote error": Pair(
         "peer-failed",
@@ -186,9 +186,9 @@ PAIRS = {
     "closed connection in an older nccl": Pair(
         "peer-failed",
         REDUCE,
-        failing(ncclAllReduce=s.NCCL_SYSTEM_ERROR) | {"SIMULATED_WORDS": LOST_PEER},
+        failing(ncclAllReduce=s.NCCL_SYSTEM_ERROR) | {"SIMULATED_ERROR_TEXT": LOST_PEER},
         ["another rank"],
-        {"SIMULATED_WORDS": "Call to bind failed : Address already in use"},
+        {"SIMULATED_ERROR_TEXT": "Call to bind failed : Address already in use"},
     ),
     "release that has dropped the gpu": Pair(
         "gpu-too-old",

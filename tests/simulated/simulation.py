@@ -64,9 +64,9 @@ NVML_ERROR_NO_PERMISSION = 4
 NVML_ERROR_DRIVER_NOT_LOADED = 9
 NVML_ERROR_GPU_IS_LOST = 15
 
-# The shortest scenarios in which a failure is told at once, and in which one is held.
-TOLD = "fill blas"
-HELD = "fill allocate=100"
+# The shortest scenarios in which a failure is printed at once, and in which one is deferred.
+IMMEDIATE = "fill blas"
+DEFERRED = "fill allocate=100"
 
 
 def build_scenario(output, *flags, compiler="cc"):

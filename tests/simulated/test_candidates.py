@@ -77,7 +77,7 @@ def test_without_the_sizes_of_parameters_the_grid_must_do(kernels):
     assert (places(found), found["matched_by"]) == (["at_two", "at_one"], "grid")
 
 
-def test_a_launch_that_has_left_the_ring_leaves_doubt(kernels):
+def test_a_launch_that_has_left_the_ring_leaves_it_uncertain(kernels):
     program = "def at_lost(): bad()\ndef at_kept(): bad(last=1)\nat_lost()\nfor _ in range(2100): at_kept()"
 
     assert kernels(program)["more_candidates"]

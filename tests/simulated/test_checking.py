@@ -27,7 +27,7 @@ def test_a_mistake_is_warned_of_once_and_the_call_goes_through(simulate, cause, 
     program = f"handle = blas(); {mistake}; print([gemm(handle, a) for _ in range(3)])"
     outcome = simulate.script(program, CUDIAG_TRACE="cuLaunchKernelEx", **CHECK)
 
-    assert outcome.told == [f"warning[{cause}]"]
+    assert outcome.printed == [f"warning[{cause}]"]
     assert outcome.stdout == "[0, 0, 0]\n"
     assert [record["type"] for record in outcome.records][1:5] == ["failure", "call", "call", "call"]
 
@@ -55,13 +55,13 @@ def test_memory_that_was_good_for_one_call_is_not_taken_on_trust(simulate, cause
     """
     outcome = simulate.script(program, **CHECK)
 
-    assert outcome.told == [f"warning[{cause}]"]
+    assert outcome.printed == [f"warning[{cause}]"]
 
 
 def test_a_broken_constraint_is_warned_of(simulate):
     outcome = simulate.script("gemm(blas(), lda=511)", **CHECK)
 
-    assert outcome.told == ["warning[invalid-argument]"]
+    assert outcome.printed == ["warning[invalid-argument]"]
     assert "lda" in explanation(outcome)
 
 
@@ -79,10 +79,10 @@ def test_a_good_call_is_silent(simulate, operand, variables):
     assert_silent(simulate.script(f"handle = blas(); {operand}; gemm(handle, a)", **CHECK, **variables))
 
 
-def test_a_doubt_that_came_to_nothing_does_not_hide_the_next_mistake(simulate):
+def test_a_suspicion_that_came_to_nothing_does_not_hide_the_next_mistake(simulate):
     program = "handle = blas(); a = on_host(); gemm(handle, a); gemm(handle, allocate(16))"
 
-    assert simulate.script(program, SIMULATED_REACHES_HOST=1, **CHECK).told == ["warning[operand-overrun]"]
+    assert simulate.script(program, SIMULATED_REACHES_HOST=1, **CHECK).printed == ["warning[operand-overrun]"]
 
 
 @pytest.mark.parametrize("kind", ["c_float", "c_double"])
@@ -90,7 +90,7 @@ def test_a_doubt_that_came_to_nothing_does_not_hide_the_next_mistake(simulate):
 def test_a_bad_number_is_placed(simulate, kind, value, name):
     outcome = factorise(simulate, value, 3, 2, kind)
 
-    assert outcome.told == ["warning[bad-matrix]"]
+    assert outcome.printed == ["warning[bad-matrix]"]
     assert f"{name} in A" in best_cause(outcome)["summary"]
     assert "row 3, column 2" in explanation(outcome)
 
@@ -108,10 +108,10 @@ def test_what_the_solver_does_not_mind(simulate, place):
     assert_silent(factorise(simulate, *place))
 
 
-def test_a_bad_info_is_told_though_the_program_never_looks(simulate):
+def test_a_bad_info_is_printed_though_the_program_never_looks(simulate):
     outcome = simulate.script("cholesky(solver())", SIMULATED_INFO=2, **CHECK)
 
-    assert outcome.told == ["warning[bad-matrix]"]
+    assert outcome.printed == ["warning[bad-matrix]"]
     assert "leading 2 by 2" in explanation(outcome)
 
 

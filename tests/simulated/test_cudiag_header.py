@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from simulation import HELD, TOLD, assert_silent, only_failure, status_of
+from simulation import DEFERRED, IMMEDIATE, assert_silent, only_failure, status_of
 
 LARGE = 1 << 20
 
@@ -13,36 +13,36 @@ def text_of(outcome):
 
 
 def test_without_the_library_every_call_does_nothing(simulate):
-    outcome = simulate(f"{TOLD} mark=step report last=100", shim=None)
+    outcome = simulate(f"{IMMEDIATE} mark=step report last=100", shim=None)
 
     assert (status_of(outcome, "report"), status_of(outcome, "last"), text_of(outcome)) == (0, 0, "")
     assert_silent(outcome)
 
 
 def test_last_is_the_logged_record(simulate):
-    outcome = simulate(f"{TOLD} last={LARGE}")
+    outcome = simulate(f"{IMMEDIATE} last={LARGE}")
 
     assert json.loads(text_of(outcome)) == only_failure(outcome)
     assert status_of(outcome, "last") == len(text_of(outcome).encode())
 
 
 def test_last_is_the_latest(simulate):
-    outcome = simulate(f"{TOLD} launch=scatter sync last={LARGE}", SIMULATED_FAULTING_KERNEL="scatter")
+    outcome = simulate(f"{IMMEDIATE} launch=scatter sync last={LARGE}", SIMULATED_FAULTING_KERNEL="scatter")
 
     assert json.loads(text_of(outcome))["causes"][0]["id"] == "earlier-fault"
 
 
 @pytest.mark.parametrize("size", [0, 1, 10])
 def test_last_cuts_as_snprintf_does(simulate, size):
-    outcome = simulate(f"{TOLD} last={size}")
+    outcome = simulate(f"{IMMEDIATE} last={size}")
     (logged,) = [line for line in outcome.logs[0].read_bytes().splitlines() if b'"type":"failure"' in line]
 
     assert text_of(outcome).encode() == logged[: max(size - 1, 0)]
     assert status_of(outcome, "last") == len(logged)
 
 
-@pytest.mark.parametrize("steps", ["", "blas gemm", HELD], ids=["before CUDA", "healthy", "held"])
-def test_last_is_empty_until_something_is_told(simulate, steps):
+@pytest.mark.parametrize("steps", ["", "blas gemm", DEFERRED], ids=["before CUDA", "healthy", "deferred"])
+def test_last_is_empty_until_something_is_printed(simulate, steps):
     outcome = simulate(f"{steps} last=100")
 
     assert (status_of(outcome, "last"), text_of(outcome)) == (0, "")
@@ -56,7 +56,7 @@ def test_a_mark_takes_its_place_in_the_trace(simulate):
 
 
 def test_a_mark_is_among_the_facts_of_a_later_failure(simulate):
-    assert "step 1200" in json.dumps(only_failure(simulate(["mark=step 1200", *TOLD.split()]))["facts"])
+    assert "step 1200" in json.dumps(only_failure(simulate(["mark=step 1200", *IMMEDIATE.split()]))["facts"])
 
 
 def test_a_long_mark_is_cut(simulate):
@@ -69,21 +69,21 @@ def test_a_mark_alone_makes_no_log(simulate):
     assert_silent(simulate("mark=step blas gemm"))
 
 
-def test_report_tells_what_is_held_and_only_once(simulate):
-    outcome = simulate(f"{HELD} report say=reported exit=1")
+def test_report_prints_what_is_deferred_and_only_once(simulate):
+    outcome = simulate(f"{DEFERRED} report say=reported exit=1")
 
     assert status_of(outcome, "report") == 1
     assert only_failure(outcome)["call"]["function"] == "cudaMalloc"
     assert outcome.stderr.index("[memory-own]") < outcome.stderr.index("reported")
 
 
-def test_report_logs_the_facts_when_nothing_is_held(simulate):
+def test_report_logs_the_facts_when_nothing_is_deferred(simulate):
     outcome = simulate("allocate=100 report")
     (snapshot,) = outcome.of_type("snapshot")
 
     assert status_of(outcome, "report") == 1
     assert "Simulated H100" in json.dumps(snapshot["facts"])
-    assert outcome.told == []
+    assert outcome.printed == []
 
 
 def test_report_does_not_start_cuda(simulate):

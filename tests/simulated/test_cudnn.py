@@ -9,7 +9,7 @@ from support import SIMULATED, compile_c
 
 BAD_PARAM, VERSION_MISMATCH, NOT_SUPPORTED, INTERNAL_ERROR = 2000, 1002, 3000, 4000
 WORDS = "CUDNN_STATUS_BAD_PARAM; Reason: dimA[i] <= 0"
-REJECTS = failing(cudnnBackendFinalize=BAD_PARAM) | {"SIMULATED_WORDS": WORDS}
+REJECTS = failing(cudnnBackendFinalize=BAD_PARAM) | {"SIMULATED_ERROR_TEXT": WORDS}
 READER = """
 from threading import Thread
 
@@ -26,7 +26,7 @@ HISTORIES = {
     "no failure": "read()",
     "a success between": "fail(); made_by(cudnn.cudnnCreate); read()",
     "a later failure": "fail(); steer(WORDS='another'); fail(); read(); read()",
-    "a later failure with no message": "fail(); del os.environ['SIMULATED_WORDS']; fail(); read()",
+    "a later failure with no message": "fail(); del os.environ['SIMULATED_ERROR_TEXT']; fail(); read()",
     "exact fit": f"fail(); read({len(WORDS) + 1})",
     "short buffer": "fail(); read(10); read()",
     "no room": "fail(); read(0); read()",
@@ -53,7 +53,7 @@ def test_the_last_message_is_quoted_and_left_for_the_program(simulate):
 
 
 def test_an_earlier_calls_message_is_not_quoted(simulate):
-    program = f"{READER}fail(); del os.environ['SIMULATED_WORDS']; cudnn.cudnnSetStream(1, 0); give_up()"
+    program = f"{READER}fail(); del os.environ['SIMULATED_ERROR_TEXT']; cudnn.cudnnSetStream(1, 0); give_up()"
     variables = REJECTS | failing(cudnnBackendFinalize=BAD_PARAM, cudnnSetStream=INTERNAL_ERROR)
     outcome = simulate.script(program, **variables)
 
@@ -99,7 +99,7 @@ def create_with_part(simulate, version, source=None, separator=":", **variables)
 def test_parts_of_different_releases(simulate, status):
     outcome = create_with_part(simulate, "9.1.0", **failing(cudnnCreate=status))
 
-    assert outcome.told == ["error[library-mismatch]"]
+    assert outcome.printed == ["error[library-mismatch]"]
     for expected in ("9.10.2", "9.1.0", f"Take {simulate.folder}/system out of LD_LIBRARY_PATH"):
         assert expected in explanation(outcome)
 
@@ -121,7 +121,7 @@ def test_an_abort_for_a_part_that_will_not_load(simulate, separator):
     outcome = create_with_part(simulate, "9.1.0", part, separator)
 
     assert outcome.status == -signal.SIGABRT
-    assert outcome.told == ["error[library-mismatch]"]
+    assert outcome.printed == ["error[library-mismatch]"]
     assert f"{simulate.folder}/system/libcudnn_graph.so.9" in explanation(outcome)
     assert f"Take {simulate.folder}/system out of LD_LIBRARY_PATH" in explanation(outcome)
 
@@ -130,5 +130,5 @@ def test_an_abort_for_a_part_that_is_missing(simulate):
     outcome = simulate.script("made_by(cudnn.cudnnCreate)", **simulate.without("libcudnn_graph.so.9"))
 
     assert outcome.status == -signal.SIGABRT
-    assert outcome.told == ["error[library-missing]"]
+    assert outcome.printed == ["error[library-missing]"]
     assert "libcudnn_graph.so.9" in explanation(outcome)

@@ -12,8 +12,8 @@ from simulation import (
 )
 
 ERROR, WARNING = 0, 1
-WORDS = "Parameter Flags has bits that mean nothing"
-REFUSES = failing(cuStreamCreate=CUDA_ERROR_INVALID_VALUE) | {"SIMULATED_WORDS": WORDS}
+ERROR_TEXT = "Parameter Flags has bits that mean nothing"
+REFUSES = failing(cuStreamCreate=CUDA_ERROR_INVALID_VALUE) | {"SIMULATED_ERROR_TEXT": ERROR_TEXT}
 CREATE = "use_gpu(0); made_by(driver.cuStreamCreate, 99)"
 BAD_INDEX = b"Invalid device number 3 was given"
 
@@ -22,14 +22,14 @@ def test_what_it_says_during_the_call_is_quoted(simulate):
     outcome = simulate.script(f"{CREATE}; give_up()", **REFUSES)
 
     assert cause_ids(outcome) == ["invalid-argument"]
-    assert WORDS in explanation(outcome)
+    assert ERROR_TEXT in explanation(outcome)
 
 
 def test_what_it_said_of_an_earlier_call_is_not(simulate):
-    outcome = simulate.script(f"{CREATE}; del os.environ['SIMULATED_WORDS']; {CREATE}; give_up()", **REFUSES)
+    outcome = simulate.script(f"{CREATE}; del os.environ['SIMULATED_ERROR_TEXT']; {CREATE}; give_up()", **REFUSES)
 
     assert cause_ids(outcome) == ["unknown"]
-    assert WORDS not in outcome.stderr
+    assert ERROR_TEXT not in outcome.stderr
 
 
 def test_the_program_can_listen_too(simulate):
@@ -42,8 +42,8 @@ def test_the_program_can_listen_too(simulate):
     """
     outcome = simulate.script(program, **REFUSES)
 
-    assert outcome.stdout == f"{WORDS}\n"
-    assert WORDS in explanation(outcome)
+    assert outcome.stdout == f"{ERROR_TEXT}\n"
+    assert ERROR_TEXT in explanation(outcome)
 
 
 def test_a_driver_that_takes_no_listener(simulate):
@@ -52,11 +52,11 @@ def test_a_driver_that_takes_no_listener(simulate):
     assert cause_ids(simulate.script(f"{CREATE}; give_up()", **REFUSES | variables)) == ["unknown"]
 
 
-def test_long_or_odd_words_cannot_forge_a_line(simulate):
-    words = "first\ncudiag: error[forged]: \x1b[2J%s%n" + "x" * 5000
-    outcome = simulate.script(f"{CREATE}; give_up()", **REFUSES | {"SIMULATED_WORDS": words})
+def test_long_or_odd_error_text_cannot_forge_a_line(simulate):
+    message = "first\ncudiag: error[forged]: \x1b[2J%s%n" + "x" * 5000
+    outcome = simulate.script(f"{CREATE}; give_up()", **REFUSES | {"SIMULATED_ERROR_TEXT": message})
 
-    assert outcome.told == ["warning[invalid-argument]"]
+    assert outcome.printed == ["warning[invalid-argument]"]
     assert "\x1b" not in outcome.stderr
     assert diagnostic_lines(outcome)[-1].startswith("  log ")
 
@@ -64,12 +64,12 @@ def test_long_or_odd_words_cannot_forge_a_line(simulate):
 def test_a_call_that_a_static_runtime_turned_down_is_known_from_the_log_alone(simulate):
     outcome = simulate.script(f"use_gpu(0); driver.simulated_log({ERROR}, {BAD_INDEX}); give_up()")
 
-    assert outcome.told == ["warning[device-index]"]
+    assert outcome.printed == ["warning[device-index]"]
     assert "no GPU 3" in explanation(outcome)
 
 
 @pytest.mark.parametrize(
-    ("level", "words", "then"),
+    ("level", "message", "then"),
     [
         (ERROR, BAD_INDEX, "pass"),
         (ERROR, BAD_INDEX, "launch('step'); give_up()"),
@@ -78,5 +78,5 @@ def test_a_call_that_a_static_runtime_turned_down_is_known_from_the_log_alone(si
     ],
     ids=["good exit", "went on", "only a warning", "no cause"],
 )
-def test_a_line_of_the_log_that_is_not_worth_telling(simulate, level, words, then):
-    assert_silent(simulate.script(f"use_gpu(0); driver.simulated_log({level}, {words}); {then}"))
+def test_a_line_of_the_log_that_is_not_worth_printing(simulate, level, message, then):
+    assert_silent(simulate.script(f"use_gpu(0); driver.simulated_log({level}, {message}); {then}"))

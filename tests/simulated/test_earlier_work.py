@@ -25,7 +25,7 @@ LAUNCHES = ["launch", "driver-launch", "driver-launch-ex"]
 def test_an_assertion_is_quoted(simulate):
     outcome = simulate("launch=gather_rows blas", **ASSERTS)
 
-    assert outcome.told == ["error[earlier-assert]"]
+    assert outcome.printed == ["error[earlier-assert]"]
     assert best_cause(outcome)["confidence"] == "certain"
     assert "by cublasCreate = CUBLAS_STATUS_" in outcome.stderr
     for expected in ("gather_rows", "indexing.cu:42", "index < row_count"):
@@ -53,7 +53,7 @@ def test_the_program_printing_an_assertion_is_not_a_kernel_failing_one(simulate)
 def test_a_fault_lists_only_the_kernels_since_the_last_good_sync(simulate, launch):
     outcome = simulate(f"blas {launch}=finished_early sync {launch}=scale_rows {launch}=scatter_rows gemm", **FAULTS)
 
-    assert outcome.told == ["error[earlier-fault]"]
+    assert outcome.printed == ["error[earlier-fault]"]
     assert only_failure(outcome)["call"]["function"] == "cublasSgemm_v2"
     assert "by cublasSgemm = CUBLAS_STATUS_EXECUTION_FAILED" in outcome.stderr
     assert "scale_rows" in explanation(outcome)
@@ -64,7 +64,7 @@ def test_a_fault_lists_only_the_kernels_since_the_last_good_sync(simulate, launc
 def test_the_launch_that_noticed_a_fault_is_no_suspect(simulate):
     outcome = simulate("launch=scatter_rows launch=never_ran", **FAULTS)
 
-    assert outcome.told == ["error[earlier-fault]"]
+    assert outcome.printed == ["error[earlier-fault]"]
     assert "scatter_rows" in explanation(outcome)
     assert "never_ran" not in explanation(outcome)
 
@@ -74,7 +74,7 @@ def test_a_blocking_launch_that_faults_is_the_only_suspect(simulate, launch):
     outcome = simulate(f"{launch}=scale_rows {launch}=scatter_rows", CUDA_LAUNCH_BLOCKING=1, **FAULTS)
 
     assert status_of(outcome, launch) == CUDA_ERROR_ILLEGAL_ADDRESS
-    assert outcome.told == ["error[earlier-fault]"]
+    assert outcome.printed == ["error[earlier-fault]"]
     assert "scatter_rows" in explanation(outcome)
     assert "scale_rows" not in explanation(outcome)
     assert "CUDA_LAUNCH_BLOCKING" not in explanation(outcome)
@@ -83,7 +83,7 @@ def test_a_blocking_launch_that_faults_is_the_only_suspect(simulate, launch):
 def test_a_blocking_launch_that_asserts_is_not_advised_to_block(simulate):
     outcome = simulate("launch=gather_rows", CUDA_LAUNCH_BLOCKING=1, **ASSERTS)
 
-    assert outcome.told == ["error[earlier-assert]"]
+    assert outcome.printed == ["error[earlier-assert]"]
     assert "CUDA_LAUNCH_BLOCKING" not in explanation(outcome)
 
 
@@ -125,15 +125,15 @@ def test_a_launch_that_is_merely_refused_is_no_fault(simulate):
 def test_a_handle_made_during_a_capture(simulate):
     outcome = simulate("begin-capture blas")
 
-    assert outcome.told == ["error[graph-capture]"]
+    assert outcome.printed == ["error[graph-capture]"]
     assert "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED" in outcome.stderr
     assert "StreamBeginCapture" in explanation(outcome)
 
 
-def test_a_broken_capture_is_told_once_at_the_call_that_broke_it(simulate):
+def test_a_broken_capture_is_printed_once_at_the_call_that_broke_it(simulate):
     outcome = simulate("blas begin-capture allocate=1 gemm end-capture")
 
-    assert outcome.told == ["error[graph-capture]"]
+    assert outcome.printed == ["error[graph-capture]"]
     assert only_failure(outcome)["call"]["function"] == "cudaMalloc"
 
 
@@ -146,12 +146,12 @@ def test_a_capture_does_not_explain_a_null_handle(simulate, steps):
 def test_cuda_used_after_a_fork(simulate, steps):
     outcome = simulate(steps)
 
-    assert outcome.told == ["error[fork-after-init]"]
+    assert outcome.printed == ["error[fork-after-init]"]
     assert "spawn" in explanation(outcome)
 
 
 def test_cuda_used_in_a_grandchild(simulate):
-    assert simulate("count fork fork blas").told == ["error[fork-after-init]"]
+    assert simulate("count fork fork blas").printed == ["error[fork-after-init]"]
 
 
 def test_a_fork_before_cuda_started_explains_nothing(simulate):

@@ -1,6 +1,6 @@
 """A function's first call goes through the thunk and cJSON, and its later ones by quicker ways. They must agree."""
 
-from simulation import TOLD, cause_ids, only_failure
+from simulation import IMMEDIATE, cause_ids, only_failure
 
 FLOOD = 6000
 VARYING = ("time", "seconds", "device_bytes", "created")
@@ -47,13 +47,15 @@ def test_a_flood_is_whole_after_exec(simulate):
 
 
 def test_the_times_of_the_last_calls_never_step_back(simulate):
-    times = [call["time"] for call in only_failure(simulate(f"blas gemm mark=now gemm {TOLD}"))["facts"]["history"]]
+    times = [
+        call["time"] for call in only_failure(simulate(f"blas gemm mark=now gemm {IMMEDIATE}"))["facts"]["history"]
+    ]
 
     assert len(times) > 10
     assert times == sorted(times)
 
 
-def test_a_getter_that_fails_after_many_successes_is_told_with_its_arguments(simulate):
+def test_a_getter_that_fails_after_many_successes_is_printed_with_its_arguments(simulate):
     outcome = simulate.script(
         "use_gpu(0); value = ctypes.c_int()\n"
         "for attribute in (75, 75, 76, 12345): driver.cuDeviceGetAttribute(ctypes.byref(value), attribute, 0)\n"

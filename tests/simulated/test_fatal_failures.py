@@ -8,7 +8,7 @@ import sys
 import textwrap
 
 import pytest
-from simulation import HELD, PROGRAMS, TOLD, assert_silent, cause_ids
+from simulation import DEFERRED, IMMEDIATE, PROGRAMS, assert_silent, cause_ids
 from support import SHIM, SIMULATED, compile_c
 
 ASSERTS = {"SIMULATED_ASSERTING_KERNEL": "gather"}
@@ -42,7 +42,7 @@ def summaries(outcome):
 def test_a_thread_that_ends_the_process_waits_for_anothers_report(simulate, watchdog, ending):
     outcome = simulate.run([watchdog, ending, "unaware"], **ASSERTS, **SLOW_REPORT)
 
-    assert (outcome.status, outcome.told) == (ENDINGS[ending], ["error[earlier-assert]"])
+    assert (outcome.status, outcome.printed) == (ENDINGS[ending], ["error[earlier-assert]"])
     assert cause_ids(outcome) == ["earlier-assert"]
     assert last_words(outcome).startswith("cudiag: see above for error[earlier-assert]")
 
@@ -50,13 +50,13 @@ def test_a_thread_that_ends_the_process_waits_for_anothers_report(simulate, watc
 def test_a_thread_that_meets_the_fault_too_may_end_the_process_unseen(simulate, watchdog):
     outcome = simulate.run([watchdog, "system-call", "after-own-call"], **ASSERTS, **SLOW_REPORT)
 
-    assert (outcome.status, outcome.told, cause_ids(outcome)) == (3, ["error[earlier-assert]"], ["earlier-assert"])
+    assert (outcome.status, outcome.printed, cause_ids(outcome)) == (3, ["error[earlier-assert]"], ["earlier-assert"])
 
 
 def test_a_report_that_never_finishes_is_made_by_the_thread_that_ends_the_process(simulate, watchdog):
     outcome = simulate.run([watchdog, "abort", "unaware"], **ASSERTS, **SLOW_REPORT, SIMULATED_SLOW_SECONDS=100)
 
-    assert (outcome.status, outcome.told) == (-signal.SIGABRT, ["error[earlier-assert]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGABRT, ["error[earlier-assert]"])
     assert "index < row_count" in outcome.stderr
 
 
@@ -67,7 +67,7 @@ def test_a_process_that_kills_itself_says_what_was_deferred(simulate, number):
         f"os.kill(os.getpid(), {number})"
     )
 
-    assert (outcome.status, outcome.told) == (-number, ["warning[memory-request]"])
+    assert (outcome.status, outcome.printed) == (-number, ["warning[memory-request]"])
     assert f"before the process sent itself signal {number}" in outcome.stderr
 
 
@@ -107,14 +107,14 @@ def test_the_same_mistake_on_another_line_is_shown_with_its_own_line(simulate):
 def test_a_handled_failure_does_not_hide_a_refused_allocation_just_after_it(simulate):
     outcome = simulate.script(f"handle = blas(); {REJECTS}; gemm(handle, lda=1); allocate(1 << 40); give_up()")
 
-    assert outcome.told == ["error[invalid-argument]", "warning[memory-request]"]
+    assert outcome.printed == ["error[invalid-argument]", "warning[memory-request]"]
     assert re.search(r"invalid-argument.*\n  also +warning\[memory-request\]", last_words(outcome))
 
 
 def test_a_likely_consequence_is_logged_and_named_but_not_printed_in_full(simulate):
-    outcome = simulate(f"{TOLD} lt-matmul exit=1")
+    outcome = simulate(f"{IMMEDIATE} lt-matmul exit=1")
 
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     assert [failure["call"]["function"] for failure in outcome.of_type("failure")][1] == "cublasLtMatmul"
     assert re.search(r"see above for error\[memory-own\].*\n  also +warning.*computeDesc", last_words(outcome))
 
@@ -158,10 +158,10 @@ def test_a_repeat_in_a_program_that_succeeds_is_only_counted(simulate):
     assert (len(summaries(outcome)), outcome.of_type("end")[0]["counted"]) == (1, 1)
 
 
-def test_an_abort_after_an_exit_with_0_still_has_last_words(simulate):
+def test_an_abort_after_an_exit_with_0_is_still_reported(simulate):
     outcome = simulate("abort-at-exit allocate=204800")
 
-    assert (outcome.status, outcome.told) == (-signal.SIGABRT, ["warning[memory-request]"])
+    assert (outcome.status, outcome.printed) == (-signal.SIGABRT, ["warning[memory-request]"])
 
 
 class TestReset:
@@ -171,29 +171,29 @@ class TestReset:
         program = f"{self.FAULT}; driver.cuDevicePrimaryCtxReset_v2(0); launch('scatter'); sync(); give_up()"
         outcome = simulate.script(program, **ASSERTS)
 
-        assert outcome.told == ["error[earlier-assert]", "error[earlier-fault]"]
+        assert outcome.printed == ["error[earlier-assert]", "error[earlier-fault]"]
         assert "gather" not in json.dumps(outcome.of_type("failure")[1]["facts"]["kernels"])
         assert "earlier-fault" in last_words(outcome)
 
     def test_so_is_one_of_the_same_cause(self, simulate):
         program = "use_gpu(0); launch('gather'); sync(); driver.cuDevicePrimaryCtxReset_v2(0); launch('gather'); sync()"
 
-        assert simulate.script(program, **ASSERTS).told == ["error[earlier-assert]"] * 2
+        assert simulate.script(program, **ASSERTS).printed == ["error[earlier-assert]"] * 2
 
     def test_a_later_refusal_is_not_put_down_to_the_fault(self, simulate):
         program = f"{self.FAULT}; driver.cuDevicePrimaryCtxReset_v2(0); allocate(); allocate(1 << 40); give_up()"
 
-        assert simulate.script(program, **ASSERTS).told == ["error[earlier-assert]", "warning[memory-request]"]
+        assert simulate.script(program, **ASSERTS).printed == ["error[earlier-assert]", "warning[memory-request]"]
 
     def test_a_driver_that_goes_on_giving_the_old_fault_has_no_new_one(self, simulate):
         program = f"{self.FAULT}; driver.cuDevicePrimaryCtxReset_v2(0); steer(FAIL='cuCtxSynchronize=710'); sync()"
 
-        assert simulate.script(program, **ASSERTS).told == ["error[earlier-assert]"]
+        assert simulate.script(program, **ASSERTS).printed == ["error[earlier-assert]"]
 
     def test_another_gpus_clears_nothing(self, simulate):
         program = f"{self.FAULT}; driver.cuDevicePrimaryCtxReset_v2(1); sync(); give_up()"
 
-        assert simulate.script(program, **ASSERTS, SIMULATED_SPARE_GPUS=1).told == ["error[earlier-assert]"]
+        assert simulate.script(program, **ASSERTS, SIMULATED_SPARE_GPUS=1).printed == ["error[earlier-assert]"]
 
 
 class TestForkedWorker:
@@ -210,7 +210,7 @@ class TestForkedWorker:
     def test_its_failure_is_printed_once_by_the_parent_that_dies_of_it(self, simulate):
         outcome = simulate.script(f"{self.POOL}    sys.exit(max(statuses))")
 
-        assert outcome.told == ["warning[fork-after-init]"]
+        assert outcome.printed == ["warning[fork-after-init]"]
         assert re.search(r"worker process \d+ was forked", outcome.stderr)
         assert outcome.of_type("failure")[0]["facts"]["stack"]["python"][1]["function"] == "load"
 
@@ -218,24 +218,24 @@ class TestForkedWorker:
         assert_silent(simulate.script(self.POOL))
 
     def test_a_failure_of_the_parents_own_comes_first(self, simulate):
-        assert simulate.script(f"{self.POOL}    allocate(1 << 40); give_up()").told == ["warning[memory-request]"]
+        assert simulate.script(f"{self.POOL}    allocate(1 << 40); give_up()").printed == ["warning[memory-request]"]
 
     def test_one_that_the_worker_printed_itself_is_not_repeated(self, simulate):
-        assert simulate("allocate=1 fork count exit=1").told == ["warning[fork-after-init]"]
+        assert simulate("allocate=1 fork count exit=1").printed == ["warning[fork-after-init]"]
 
 
 class TestNoRoom:
     def test_a_trace_that_has_filled_its_file_leaves_the_diagnostic_a_new_one(self, simulate):
-        steps = f"limit-file-size=100000 {'sync ' * 400}{TOLD} exit=1"
+        steps = f"limit-file-size=100000 {'sync ' * 400}{IMMEDIATE} exit=1"
         outcome = simulate(steps, CUDIAG_TRACE=1)
         (log,) = [log for log in outcome.logs if '"type":"failure"' in log.read_text()]
 
         assert len(outcome.logs) == 2
-        assert outcome.told == ["error[memory-own]"]
+        assert outcome.printed == ["error[memory-own]"]
         assert log.name in last_words(outcome)
 
     def test_with_no_log_and_stderr_off_one_line_says_so(self, simulate):
-        outcome = simulate(f"limit-file-size=1000 {TOLD}", CUDIAG_STDERR="off")
+        outcome = simulate(f"limit-file-size=1000 {IMMEDIATE}", CUDIAG_STDERR="off")
 
         assert re.fullmatch(r"cudiag: error\[memory-own\].*\n  log +can't write .*File too large\n", outcome.stderr)
 
@@ -261,6 +261,6 @@ class TestNoRoom:
 
 
 def test_a_deferred_failure_is_printed_once_though_threads_end_the_process_together(simulate):
-    outcome = simulate(f"{HELD} threads=8 _exit=3", **SLOW_REPORT)
+    outcome = simulate(f"{DEFERRED} threads=8 _exit=3", **SLOW_REPORT)
 
-    assert (outcome.status, outcome.told) == (3, ["warning[memory-own]"])
+    assert (outcome.status, outcome.printed) == (3, ["warning[memory-own]"])

@@ -11,7 +11,7 @@ from simulation import (
     CUDA_ERROR_NO_BINARY_FOR_GPU,
     CUDA_ERROR_NO_DEVICE,
     CUDA_ERROR_UNKNOWN,
-    TOLD,
+    IMMEDIATE,
     assert_silent,
     best_cause,
     cause_ids,
@@ -30,7 +30,7 @@ STALE_CUBLAS_FIRST = {"LD_LIBRARY_PATH": f"{SIMULATED}/stale:{SIMULATED}"}
 def test_no_driver(simulate):
     outcome = simulate("blas", **simulate.without("libcuda.so.1"))
 
-    assert outcome.told == ["error[driver-absent]"]
+    assert outcome.printed == ["error[driver-absent]"]
     assert "libcuda.so.1" in explanation(outcome)
 
 
@@ -45,7 +45,7 @@ def test_no_driver_behind_a_probe(simulate):
 def test_a_driver_that_refuses_is_neither_absent_nor_a_stub(simulate, status):
     outcome = simulate("blas", **failing(cuInit=status))
 
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
     assert not {"driver-absent", "driver-stub"} & set(cause_ids(outcome))
 
 
@@ -69,7 +69,7 @@ def test_a_wrong_path_to_a_library_that_can_be_found(simulate, library):
 def test_the_stub_driver(simulate):
     outcome = simulate("blas", SIMULATED_STUB=1)
 
-    assert outcome.told == ["error[driver-stub]"]
+    assert outcome.printed == ["error[driver-stub]"]
     assert f"{SIMULATED}/libcuda.so.1" in explanation(outcome)
     assert "LD_LIBRARY_PATH" in explanation(outcome)
 
@@ -77,7 +77,7 @@ def test_the_stub_driver(simulate):
 def test_a_library_that_is_nowhere(simulate):
     outcome = simulate("solver exit=1", **simulate.without("libcusolver.so.11"))
 
-    assert outcome.told == ["warning[library-missing]"]
+    assert outcome.printed == ["warning[library-missing]"]
     assert "libcusolver.so.11" in explanation(outcome)
     assert "call" not in only_failure(outcome)
 
@@ -85,14 +85,14 @@ def test_a_library_that_is_nowhere(simulate):
 def test_another_major_nearby_is_pointed_out(simulate):
     outcome = simulate("load=libcusolver.so.99 exit=1")
 
-    assert outcome.told == ["warning[library-missing]"]
+    assert outcome.printed == ["warning[library-missing]"]
     assert "libcusolver.so.11" in explanation(outcome)
 
 
 def test_another_major_that_was_already_loaded_is_no_substitute(simulate):
     outcome = simulate("blas load=libcublas.so.11 exit=1", **simulate.without("libcublas.so.11"))
 
-    assert outcome.told == ["warning[library-missing]"]
+    assert outcome.printed == ["warning[library-missing]"]
     assert "libcublas.so.11" in best_cause(outcome)["summary"]
 
 
@@ -102,7 +102,7 @@ def test_another_major_that_was_already_loaded_is_no_substitute(simulate):
     ids=["memory refused", "nothing else failed"],
 )
 def test_a_load_inside_a_call_is_blamed_only_if_nothing_else_failed(simulate, variables, cause):
-    assert cause_ids(simulate(TOLD, SIMULATED_CUBLAS_OPTIONAL="libnvrtc.so.99", **variables)) == [cause]
+    assert cause_ids(simulate(IMMEDIATE, SIMULATED_CUBLAS_OPTIONAL="libnvrtc.so.99", **variables)) == [cause]
 
 
 def test_a_name_tried_before_one_that_loads(simulate):
@@ -122,13 +122,13 @@ def test_a_missing_library_that_is_not_cudas(simulate):
 def test_cublas_and_cublaslt_of_different_releases(simulate):
     outcome = simulate("blas gemm", **OTHER_CUBLASLT)
 
-    assert outcome.told == ["error[library-mismatch]"]
+    assert outcome.printed == ["error[library-mismatch]"]
     assert "12.8.4" in explanation(outcome)
     assert "12.9.1" in explanation(outcome)
 
 
 def test_different_releases_do_not_explain_a_full_gpu(simulate):
-    assert simulate(TOLD, **OTHER_CUBLASLT).told == ["error[memory-own]"]
+    assert simulate(IMMEDIATE, **OTHER_CUBLASLT).printed == ["error[memory-own]"]
 
 
 def test_different_releases_do_not_explain_a_null_handle(simulate):
@@ -143,11 +143,11 @@ def test_a_live_handle_is_not_suspected(simulate, variables, cause):
     assert "handle" not in " ".join(best_cause(outcome)["fix"])
 
 
-def test_a_library_that_will_not_load_is_told_though_the_program_succeeds(simulate):
+def test_a_library_that_will_not_load_is_printed_though_the_program_succeeds(simulate):
     outcome = simulate("solver dlerror", **STALE_CUBLAS_FIRST)
 
     assert outcome.status == 0
-    assert outcome.told == ["warning[library-mismatch]"]
+    assert outcome.printed == ["warning[library-mismatch]"]
     assert "undefined symbol: cublasSetEnvironmentMode" in outcome.stdout
     for expected in ("cublasSetEnvironmentMode", f"{SIMULATED}/stale", "LD_LIBRARY_PATH"):
         assert expected in explanation(outcome)
@@ -181,8 +181,8 @@ def test_copies_in_the_loaders_cache_are_in_its_order(simulate, order, cache_for
     assert cached == [str(folder) for folder in folders]
 
 
-def test_a_failed_load_is_told_though_nobody_asks_dlerror(simulate):
-    assert simulate("solver", **STALE_CUBLAS_FIRST).told == ["warning[library-mismatch]"]
+def test_a_failed_load_is_printed_though_nobody_asks_dlerror(simulate):
+    assert simulate("solver", **STALE_CUBLAS_FIRST).printed == ["warning[library-mismatch]"]
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_an_old_library_that_nothing_trips_over(simulate):
 def test_a_gpu_newer_than_cublas_is_warned_of_once(simulate):
     outcome = simulate("blas blas gemm", **CUDA_12_4_ON_BLACKWELL)
 
-    assert outcome.told == ["warning[gpu-too-new]"]
+    assert outcome.printed == ["warning[gpu-too-new]"]
     assert status_of(outcome, "blas") == 0
     assert best_cause(outcome)["confidence"] != "certain"
     assert "12.4" in explanation(outcome)
@@ -226,10 +226,10 @@ def test_the_warning_comes_before_the_long_wait_inside_cublas(simulate):
     assert types.index("failure") < types.index("call")
 
 
-def test_the_error_that_was_foretold_is_told_too(simulate):
+def test_the_error_that_was_predicted_is_printed_too(simulate):
     outcome = simulate("blas gemm", **CUDA_12_4_ON_BLACKWELL, **failing(cuLaunchKernelEx=CUDA_ERROR_NO_BINARY_FOR_GPU))
 
-    assert outcome.told == ["warning[gpu-too-new]", "error[gpu-too-new]"]
+    assert outcome.printed == ["warning[gpu-too-new]", "error[gpu-too-new]"]
 
 
 @pytest.mark.parametrize(("release", "architecture"), [(12040, 90), (12080, 100), (12080, 103)])
@@ -238,13 +238,13 @@ def test_a_release_that_has_code_for_the_gpu(simulate, release, architecture):
 
 
 def test_an_old_release_does_not_explain_a_full_gpu(simulate):
-    assert simulate(TOLD, **CUDA_12_4_ON_BLACKWELL).told == ["warning[gpu-too-new]", "error[memory-own]"]
+    assert simulate(IMMEDIATE, **CUDA_12_4_ON_BLACKWELL).printed == ["warning[gpu-too-new]", "error[memory-own]"]
 
 
 def test_an_unknown_cause_still_shows_the_call_and_a_next_step(simulate):
     outcome = simulate("blas gemm", **failing(cublasSgemm_v2=CUBLAS_STATUS_INTERNAL_ERROR))
 
-    assert outcome.told == ["error[unknown]"]
+    assert outcome.printed == ["error[unknown]"]
     assert "m=512" in outcome.stderr
     assert "CUBLAS_STATUS_INTERNAL_ERROR" in outcome.stderr
     assert best_cause(outcome)["fix"]

@@ -6,7 +6,7 @@ import pytest
 from simulation import (
     CUDA_ERROR_ECC_UNCORRECTABLE,
     CUDA_ERROR_SYSTEM_DRIVER_MISMATCH,
-    TOLD,
+    IMMEDIATE,
     assert_silent,
     cause_ids,
     explanation,
@@ -31,7 +31,7 @@ def test_a_driver_upgraded_without_a_reboot(simulate):
     path = f"{driver_in(simulate.folder / 'lib', '575.51.03')}:{SIMULATED}"
     outcome = simulate("blas", LD_LIBRARY_PATH=path, LD_AUDIT=simulate.programs.hide_system, **MISMATCH)
 
-    assert outcome.told == ["error[driver-mismatch]"]
+    assert outcome.printed == ["error[driver-mismatch]"]
     for expected in ("575.51.03", f"module {KERNEL_MODULE}", "upgraded", "eboot"):
         assert expected in explanation(outcome)
 
@@ -77,11 +77,11 @@ def test_a_library_that_looks_for_a_driver_function_can_do_without_it(simulate):
     assert_silent(simulate.script("use_gpu(0); assert not hasattr(driver, 'cuGreenCtxCreate'); give_up()"))
 
 
-def test_a_memory_error_that_every_call_repeats_is_told_once(simulate):
+def test_a_memory_error_that_every_call_repeats_is_printed_once(simulate):
     status = CUDA_ERROR_ECC_UNCORRECTABLE
     broken = failing(cuCtxSynchronize=status, cuMemAlloc_v2=status, cuLaunchKernel=status, cuMemFree_v2=status)
 
-    assert simulate("sync allocate=1 launch=step blas", **broken).told == ["error[hardware-fault]"]
+    assert simulate("sync allocate=1 launch=step blas", **broken).printed == ["error[hardware-fault]"]
 
 
 @pytest.mark.parametrize(
@@ -89,11 +89,11 @@ def test_a_memory_error_that_every_call_repeats_is_told_once(simulate):
     [{"SIMULATED_ECC_ERRORS": 3}, {"SIMULATED_COMPUTE_MODE": 3}, {"HOME": "/dev/null"}, {"SLURM_JOB_ID": 12}],
 )
 def test_the_state_of_the_machine_does_not_explain_a_full_gpu(simulate, variables):
-    assert cause_ids(simulate(TOLD, **variables)) == ["memory-own"]
+    assert cause_ids(simulate(IMMEDIATE, **variables)) == ["memory-own"]
 
 
 @pytest.mark.parametrize("path", ["j", "/cudiag-absent/jit"])
 def test_a_cache_that_is_yet_to_be_made_is_judged_by_the_folder_above(simulate, path):
-    files = only_failure(simulate(TOLD, CUDA_CACHE_PATH=path))["facts"]["files"]
+    files = only_failure(simulate(IMMEDIATE, CUDA_CACHE_PATH=path))["facts"]["files"]
 
     assert files.get("jit_cache", {}).get("trouble") != "missing"

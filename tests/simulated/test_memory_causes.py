@@ -9,7 +9,7 @@ from simulation import (
     CUBLAS_STATUS_ALLOC_FAILED,
     CUDA_ERROR_OUT_OF_MEMORY,
     GPU_MIB,
-    TOLD,
+    IMMEDIATE,
     best_cause,
     cause_ids,
     explanation,
@@ -27,10 +27,10 @@ POOL_OWNERS = [
 
 
 def test_own_memory(simulate):
-    outcome = simulate(TOLD)
+    outcome = simulate(IMMEDIATE)
     call = only_failure(outcome)["call"]
 
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     assert best_cause(outcome)["confidence"] == "certain"
     assert (call["function"], call["status"]) == ("cublasCreate_v2", CUBLAS_STATUS_ALLOC_FAILED)
     assert call["status_name"] == "CUBLAS_STATUS_ALLOC_FAILED"
@@ -45,22 +45,22 @@ def test_the_owners_are_named_largest_first(simulate):
     outcome = simulate(f"{torch} plugin-allocate=7168 {physics} plugin-allocate=71680 fill blas")
     owners = [line.split()[:3] for line in outcome.stderr.splitlines() if "GiB  lib" in line]
 
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     assert owners == [["70", "GiB", "libPhysXGpu_64.so"], ["7", "GiB", "libc10_cuda.so"]]
 
 
 def test_a_full_gpu_is_found_two_libraries_down(simulate):
     outcome = simulate("fill solver")
 
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     assert only_failure(outcome)["call"]["status_name"] == "CUSOLVER_STATUS_INTERNAL_ERROR"
     assert "CUDA_ERROR_OUT_OF_MEMORY" in outcome.stderr
 
 
 def test_the_device_is_matched_by_uuid_not_by_index(simulate):
-    outcome = simulate(TOLD, SIMULATED_HIDDEN_GPUS=2, SIMULATED_NEIGHBOURS=f"{NEIGHBOUR}:71680")
+    outcome = simulate(IMMEDIATE, SIMULATED_HIDDEN_GPUS=2, SIMULATED_NEIGHBOURS=f"{NEIGHBOUR}:71680")
 
-    assert outcome.told == ["error[memory-neighbour]"]
+    assert outcome.printed == ["error[memory-neighbour]"]
     assert "Simulated H100" in outcome.stderr
     assert "Hidden GPU" not in outcome.stderr
 
@@ -85,20 +85,22 @@ def test_a_full_gpu_does_not_explain_a_call_that_wanted_no_memory(simulate):
 @pytest.mark.parametrize("container", [{}, {"SIMULATED_HOST_PID": HOST_PID}], ids=["own pids", "host pids"])
 class TestSharedGpu:
     def test_neighbours_hold_most(self, simulate, container):
-        outcome = simulate(TOLD, SIMULATED_NEIGHBOURS=f"{NEIGHBOUR}:61440,{OTHER_NEIGHBOUR}:10240", **container)
+        outcome = simulate(IMMEDIATE, SIMULATED_NEIGHBOURS=f"{NEIGHBOUR}:61440,{OTHER_NEIGHBOUR}:10240", **container)
 
-        assert outcome.told == ["error[memory-neighbour]"]
+        assert outcome.printed == ["error[memory-neighbour]"]
         assert "memory-own" not in cause_ids(outcome)
         for expected in (str(NEIGHBOUR), "60 GiB", str(OTHER_NEIGHBOUR), "10 GiB"):
             assert expected in explanation(outcome)
 
     def test_a_small_neighbour_is_not_blamed(self, simulate, container):
-        outcome = simulate(TOLD, SIMULATED_NEIGHBOURS=f"{NEIGHBOUR}:2048", **container)
+        outcome = simulate(IMMEDIATE, SIMULATED_NEIGHBOURS=f"{NEIGHBOUR}:2048", **container)
 
         assert cause_ids(outcome) == ["memory-own"]
 
 
-@pytest.mark.parametrize(("steps", "untracked"), [(TOLD, 71680), ("blas", GPU_MIB)], ids=["most of it", "all of it"])
+@pytest.mark.parametrize(
+    ("steps", "untracked"), [(IMMEDIATE, 71680), ("blas", GPU_MIB)], ids=["most of it", "all of it"]
+)
 def test_under_host_pids_memory_outside_the_ledger_is_no_neighbours(simulate, steps, untracked):
     outcome = simulate(steps, SIMULATED_HOST_PID=HOST_PID, SIMULATED_CONTEXT_MIB=untracked)
 
@@ -108,14 +110,14 @@ def test_under_host_pids_memory_outside_the_ledger_is_no_neighbours(simulate, st
 def test_a_neighbour_leaves_no_room_for_a_context(simulate):
     outcome = simulate("blas", SIMULATED_NEIGHBOURS=f"{NEIGHBOUR}:{GPU_MIB - CONTEXT_MIB // 2}")
 
-    assert outcome.told == ["error[memory-neighbour]"]
+    assert outcome.printed == ["error[memory-neighbour]"]
     assert "cuDevicePrimaryCtxRetain = CUDA_ERROR_OUT_OF_MEMORY" in outcome.stderr
 
 
 def test_a_neighbour_on_this_side_of_the_container_is_named(simulate):
     with open("/proc/self/comm", encoding="utf-8") as file:
         name = file.read().strip()
-    outcome = simulate(TOLD, SIMULATED_NEIGHBOURS=f"{os.getpid()}:71680")
+    outcome = simulate(IMMEDIATE, SIMULATED_NEIGHBOURS=f"{os.getpid()}:71680")
 
     assert any(str(os.getpid()) in line and name in line for line in explanation(outcome).splitlines())
 
@@ -133,7 +135,7 @@ def test_a_neighbour_with_this_ranks_number_is_no_other_rank(simulate, rank, is_
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=job, bufsize=0) as neighbour:
         neighbour.stdin.write(b"started\n")
         neighbour.stdout.readline()
-        outcome = simulate(TOLD, SIMULATED_NEIGHBOURS=f"{neighbour.pid}:71680", **job | {"SLURM_PROCID": 0})
+        outcome = simulate(IMMEDIATE, SIMULATED_NEIGHBOURS=f"{neighbour.pid}:71680", **job | {"SLURM_PROCID": 0})
 
     assert f"pid {neighbour.pid} cat, {'rank 1 ' if is_another_rank else ''}of this job" in explanation(outcome)
     assert ("Ranks of this job share" in explanation(outcome)) == is_another_rank
@@ -143,13 +145,13 @@ def test_a_neighbour_with_this_ranks_number_is_no_other_rank(simulate, rank, is_
 def test_a_request_larger_than_the_gpu(simulate, step):
     outcome = simulate(f"{step}=204800 exit=1")
 
-    assert outcome.told == ["warning[memory-request]"]
+    assert outcome.printed == ["warning[memory-request]"]
     assert "200 GiB" in explanation(outcome)
     assert "80 GiB" in explanation(outcome)
 
 
 def test_an_impossible_request_outranks_a_full_gpu(simulate):
-    assert simulate("fill allocate=204800 exit=1").told == ["warning[memory-request]"]
+    assert simulate("fill allocate=204800 exit=1").printed == ["warning[memory-request]"]
 
 
 def test_a_request_that_an_empty_gpu_could_meet(simulate):
@@ -160,7 +162,7 @@ def test_a_request_that_an_empty_gpu_could_meet(simulate):
 def test_a_framework_took_its_pool(simulate, library, setting):
     outcome = simulate(f"{simulate.plugin(library)} plugin-allocate=73728 fill blas")
 
-    assert outcome.told == ["error[memory-preallocated]"]
+    assert outcome.printed == ["error[memory-preallocated]"]
     assert "72 GiB" in explanation(outcome)
     assert setting in explanation(outcome)
 

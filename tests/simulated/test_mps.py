@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 import simulation as s
-from simulation import GPU_MIB, TOLD, best_cause, cause_ids, explanation, failing, only_failure
+from simulation import GPU_MIB, IMMEDIATE, best_cause, cause_ids, explanation, failing, only_failure
 from support import SIMULATED
 
 CLIENT, HOST_SERVER, HOST_PID = 5000001, 5000002, 5000003
@@ -41,12 +41,12 @@ def client(simulate, server):
 @pytest.mark.parametrize("listing", ["apart", "both"])
 class TestListedClients:
     def test_own_memory_outside_the_ledger_is_no_neighbours(self, client, listing, setting):
-        outcome = client(TOLD, SIMULATED_MPS_LISTING=listing, **OUTSIDE_THE_LEDGER, **setting)
+        outcome = client(IMMEDIATE, SIMULATED_MPS_LISTING=listing, **OUTSIDE_THE_LEDGER, **setting)
 
         assert cause_ids(outcome) == ["memory-own"]
 
     def test_another_client_is_named_once(self, client, listing, setting):
-        outcome = client(TOLD, SIMULATED_MPS_LISTING=listing, **LARGE_CLIENT, **setting)
+        outcome = client(IMMEDIATE, SIMULATED_MPS_LISTING=listing, **LARGE_CLIENT, **setting)
 
         assert cause_ids(outcome) == ["memory-neighbour"]
         assert explanation(outcome).count(f"70 GiB  pid {CLIENT}") == 1
@@ -54,13 +54,13 @@ class TestListedClients:
 
 @SETTINGS
 def test_what_the_ledger_holds_is_this_clients_though_the_server_has_it(client, setting):
-    assert cause_ids(client(TOLD, SIMULATED_MPS_LISTING="nowhere", **setting)) == ["memory-own"]
+    assert cause_ids(client(IMMEDIATE, SIMULATED_MPS_LISTING="nowhere", **setting)) == ["memory-own"]
 
 
 @SETTINGS
 @pytest.mark.parametrize("holder", [OUTSIDE_THE_LEDGER, LARGE_CLIENT], ids=["this client", "another"])
 def test_the_rest_of_the_servers_memory_may_be_anyones(client, holder, setting):
-    outcome = client(TOLD, SIMULATED_MPS_LISTING="nowhere", **holder, **setting)
+    outcome = client(IMMEDIATE, SIMULATED_MPS_LISTING="nowhere", **holder, **setting)
 
     assert cause_ids(outcome) == ["unknown"]
     assert "Under MPS" in explanation(outcome)
@@ -93,11 +93,13 @@ def test_a_refusal_on_a_gpu_with_room(client, limits, cause):
 
 
 def test_the_limit_means_nothing_without_mps(simulate):
-    assert cause_ids(simulate(TOLD, CUDA_MPS_PINNED_DEVICE_MEM_LIMIT="0=8G")) == ["memory-own"]
+    assert cause_ids(simulate(IMMEDIATE, CUDA_MPS_PINNED_DEVICE_MEM_LIMIT="0=8G")) == ["memory-own"]
 
 
 def test_a_limit_that_was_not_reached_does_not_explain_a_full_gpu(client):
-    assert cause_ids(client(TOLD, CUDA_MPS_PINNED_DEVICE_MEM_LIMIT="0=11G", **LARGE_CLIENT)) == ["memory-neighbour"]
+    assert cause_ids(client(IMMEDIATE, CUDA_MPS_PINNED_DEVICE_MEM_LIMIT="0=11G", **LARGE_CLIENT)) == [
+        "memory-neighbour"
+    ]
 
 
 @SETTINGS

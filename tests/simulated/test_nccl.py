@@ -1,4 +1,4 @@
-"""NCCL's failures are held until a new communicator shows that the job has recovered."""
+"""NCCL's failures are deferred until a new communicator shows that the job has recovered."""
 
 import pytest
 from pairs import LOST_PEER
@@ -13,26 +13,26 @@ from simulation import (
     only_failure,
 )
 
-PEER_LOST = failing(ncclAllReduce=NCCL_REMOTE_ERROR) | {"SIMULATED_WORDS": LOST_PEER}
+PEER_LOST = failing(ncclAllReduce=NCCL_REMOTE_ERROR) | {"SIMULATED_ERROR_TEXT": LOST_PEER}
 WITHOUT_BLOCKING = "made_by(nccl.ncclCommInitRankConfig, 2, UniqueId(), 1, 0)"
 
 
 def test_an_error_that_a_poll_reports(simulate):
     program = "print(poll(communicator())); give_up()"
-    outcome = simulate.script(program, SIMULATED_ASYNC_ERROR=NCCL_REMOTE_ERROR, SIMULATED_WORDS=LOST_PEER)
+    outcome = simulate.script(program, SIMULATED_ASYNC_ERROR=NCCL_REMOTE_ERROR, SIMULATED_ERROR_TEXT=LOST_PEER)
 
     assert outcome.stdout == f"(0, {NCCL_REMOTE_ERROR})\n"
-    assert outcome.told == ["warning[peer-failed]"]
+    assert outcome.printed == ["warning[peer-failed]"]
     assert LOST_PEER in outcome.stderr
 
 
-def test_a_lost_peer_stays_held_while_launches_go_on(simulate):
+def test_a_lost_peer_stays_deferred_while_launches_go_on(simulate):
     program = "group = communicator(); all_reduce(group); launch('step'); sync(); nccl.ncclCommAbort(group); os.abort()"
 
-    assert simulate.script(program, **PEER_LOST).told == ["warning[peer-failed]"]
+    assert simulate.script(program, **PEER_LOST).printed == ["warning[peer-failed]"]
 
 
-def test_the_first_failure_of_a_communicator_is_the_one_told(simulate):
+def test_the_first_failure_of_a_communicator_is_the_one_printed(simulate):
     program = (
         f"group = communicator(); all_reduce(group); steer(ASYNC_ERROR={NCCL_SYSTEM_ERROR}); poll(group); give_up()"
     )
@@ -63,7 +63,7 @@ def test_a_new_communicator_at_an_old_ones_address_is_not_a_destroyed_one(simula
     assert cause_ids(simulate.script(program, **PEER_LOST)) == ["peer-failed"]
 
 
-def test_work_in_progress_is_routine(simulate):
+def test_work_in_progress_is_ignored(simulate):
     program = f"group = {WITHOUT_BLOCKING}; poll(group); all_reduce(group); give_up()"
     variables = failing(ncclAllReduce=NCCL_IN_PROGRESS) | {"SIMULATED_ASYNC_ERROR": NCCL_IN_PROGRESS}
 
@@ -74,7 +74,7 @@ def test_work_in_progress_is_routine(simulate):
 def test_a_warning_about_an_earlier_communicator_is_not_used(simulate, call):
     program = f"""
         all_reduce(communicator())
-        del os.environ["SIMULATED_WORDS"]
+        del os.environ["SIMULATED_ERROR_TEXT"]
         steer(FAIL="ncclAllReduce={NCCL_SYSTEM_ERROR}", ASYNC_ERROR={NCCL_SYSTEM_ERROR})
         {call}(communicator())
         give_up()

@@ -1,4 +1,4 @@
-"""Each pair of pairs.py, run from end to end. Every program gives up at its end, so that held failures are told."""
+"""Each pair of pairs.py, run from end to end. Every program gives up at its end, so that deferred ones are printed."""
 
 import pytest
 from pairs import PAIRS
@@ -19,5 +19,5 @@ def test_the_near_miss_fails_for_another_reason(simulate, pair):
     program = pair.other_program or pair.program
     outcome = simulate.script(f"{program}; give_up()", **pair.variables | pair.other_variables)
 
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
     assert pair.cause not in cause_ids(outcome)

@@ -7,7 +7,7 @@ import socket
 import unicodedata
 
 import pytest
-from simulation import TOLD, diagnostic_lines, explanation
+from simulation import IMMEDIATE, diagnostic_lines, explanation
 
 MOST_LINES = 25
 ESCAPE = "\x1b["
@@ -21,7 +21,7 @@ HOSTILE_NAMES = {
 def printed_on_a_terminal(simulate, **variables):
     reader, terminal = pty.openpty()
     with os.fdopen(reader, "rb", buffering=0) as screen, os.fdopen(terminal, "wb"):
-        simulate(f"redirect-stderr={os.ttyname(terminal)} {TOLD}", TERM="xterm", **variables)
+        simulate(f"redirect-stderr={os.ttyname(terminal)} {IMMEDIATE}", TERM="xterm", **variables)
         os.write(terminal, b"\0")
         shown = b""
         while not shown.endswith(b"\0"):
@@ -30,7 +30,7 @@ def printed_on_a_terminal(simulate, **variables):
 
 
 def test_a_headline_and_indented_lines(simulate):
-    outcome = simulate(TOLD)
+    outcome = simulate(IMMEDIATE)
 
     assert outcome.stderr.splitlines() == diagnostic_lines(outcome)
     assert diagnostic_lines(outcome)[-1].split()[0] == "log"
@@ -39,13 +39,15 @@ def test_a_headline_and_indented_lines(simulate):
 def test_a_ranks_headline_ends_with_its_rank_and_host(simulate):
     host = socket.gethostname().partition(".")[0]
 
-    assert re.search(rf"rank 3\b.*{re.escape(host)}\S*$", diagnostic_lines(simulate(TOLD, RANK=3, WORLD_SIZE=8))[0])
+    assert re.search(
+        rf"rank 3\b.*{re.escape(host)}\S*$", diagnostic_lines(simulate(IMMEDIATE, RANK=3, WORLD_SIZE=8))[0]
+    )
 
 
 def test_many_owners_and_neighbours_still_fit(simulate):
     owners = " ".join(f"{simulate.plugin(f'libowner{index}.so')} plugin-allocate=1536" for index in range(30))
     neighbours = ",".join(f"{5000000 + index}:768" for index in range(30))
-    lines = simulate(f"{owners} {TOLD}", SIMULATED_NEIGHBOURS=neighbours).stderr.splitlines()
+    lines = simulate(f"{owners} {IMMEDIATE}", SIMULATED_NEIGHBOURS=neighbours).stderr.splitlines()
 
     assert len(lines) <= MOST_LINES
     assert lines[-1].split()[0] == "log"
@@ -71,9 +73,9 @@ def test_no_colour_on_request(simulate):
 
 
 def test_no_colour_in_a_pipe(simulate):
-    outcome = simulate(f"{TOLD} exit=1", TERM="xterm")
+    outcome = simulate(f"{IMMEDIATE} exit=1", TERM="xterm")
 
-    assert outcome.told
+    assert outcome.printed
     assert ESCAPE not in outcome.stderr
 
 
@@ -83,11 +85,13 @@ def test_any_name_stays_text(simulate, bearer, name):
     if bearer == "kernel":
         outcome = simulate([f"launch={name}", "sync", "exit=1"], SIMULATED_FAULTING_KERNEL=name, CUDIAG_TRACE=1)
     elif bearer == "library":
-        outcome = simulate([simulate.plugin(name), "plugin-allocate=71680", *TOLD.split(), "exit=1"], CUDIAG_TRACE=1)
+        outcome = simulate(
+            [simulate.plugin(name), "plugin-allocate=71680", *IMMEDIATE.split(), "exit=1"], CUDIAG_TRACE=1
+        )
     else:
-        outcome = simulate(f"{TOLD} exit=1", SIMULATED_GPU_NAME=name)
+        outcome = simulate(f"{IMMEDIATE} exit=1", SIMULATED_GPU_NAME=name)
 
-    assert len(outcome.told) == 1
+    assert len(outcome.printed) == 1
     assert re.search("bad.*name", outcome.stderr)
     assert "bad" in explanation(outcome)
     assert "\N{REPLACEMENT CHARACTER}" not in outcome.stderr
@@ -115,4 +119,4 @@ def test_nothing_is_printed_into_a_file_that_took_the_place_of_stderr(simulate):
 
 
 def test_the_real_stderr_may_be_marked_close_on_exec(simulate):
-    assert len(simulate.script("os.set_inheritable(2, False); steer(FAIL='cublasCreate_v2=1'); blas()").told) == 1
+    assert len(simulate.script("os.set_inheritable(2, False); steer(FAIL='cublasCreate_v2=1'); blas()").printed) == 1

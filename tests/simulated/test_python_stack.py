@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from pythons import EVERY_PYTHON, RELEASES, RELEASES_WITH_GREENLET, executable, fetched
-from simulation import CUBLAS_STATUS_ALLOC_FAILED, PROGRAMS, TOLD, only_failure
+from simulation import CUBLAS_STATUS_ALLOC_FAILED, IMMEDIATE, PROGRAMS, only_failure
 from support import SIMULATED, compile_c, run
 
 MOST_FRAMES = 100
@@ -128,7 +128,7 @@ def run_train(simulate, python, thread):
     outcome = simulate.run([python, PROGRAMS / "train.py", thread])
 
     assert (outcome.status, outcome.stdout) == (0, f"{CUBLAS_STATUS_ALLOC_FAILED}\n")
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     return outcome
 
 
@@ -209,7 +209,7 @@ def test_an_embedded_python_at_each_stage_of_its_life(simulate, release, linked,
 )
 def test_a_python_that_cannot_be_read_gets_a_reason_and_no_frames(simulate, flag, reason, tmp_path):
     library = compile_c(tmp_path / "libpython3.x.so.1.0", "-shared", "-fPIC", flag, PROGRAMS / "unknown_python.c")
-    outcome = simulate(f"load={library} {TOLD}")
+    outcome = simulate(f"load={library} {IMMEDIATE}")
 
     assert only_failure(outcome)["facts"]["stack"]["python"] == []
     assert f"Python's stack ({reason})" in " ".join(outcome.stderr.split())

@@ -19,7 +19,7 @@ def after_cholesky(simulate, program, info=3, **variables):
 def test_info_is_explained_when_the_program_gives_up(simulate, copy):
     outcome = after_cholesky(simulate, f"{copy}; give_up()")
 
-    assert outcome.told == ["warning[bad-matrix]"]
+    assert outcome.printed == ["warning[bad-matrix]"]
     assert only_failure(outcome)["call"]["function"] == "cusolverDnSpotrf"
     assert best_cause(outcome)["confidence"] == "certain"
     assert "not positive definite" in explanation(outcome)
@@ -69,11 +69,11 @@ def test_an_address_that_has_been_reused_is_no_alarm(simulate, reuse):
 def test_a_negative_info_names_an_argument(simulate):
     outcome = simulate.script("download(cholesky(solver(), n=4, lda=3)); give_up()", SIMULATED_INFO=-4)
 
-    assert outcome.told == ["warning[invalid-argument]"]
+    assert outcome.printed == ["warning[invalid-argument]"]
     assert "lda" in explanation(outcome)
 
 
-def test_a_kernel_in_between_leaves_a_doubt(simulate):
+def test_a_kernel_in_between_leaves_it_uncertain(simulate):
     assert best_cause(after_cholesky(simulate, "launch('any'); download(info); give_up()"))["confidence"] == "likely"
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from simulation import CONTEXT_MIB, GPU_MIB, MIB, TOLD, WORKSPACE_MIB, best_cause
+from simulation import CONTEXT_MIB, GPU_MIB, IMMEDIATE, MIB, WORKSPACE_MIB, best_cause
 
 
 def calls_of(outcome, function):
@@ -23,7 +23,7 @@ def test_a_call_has_its_arguments_by_name(simulate):
     assert {name: call["args"][name] for name in expected} == expected
     assert (call["status"], call["status_name"]) == (0, "CUBLAS_STATUS_SUCCESS")
     assert call["library"].lower() == "cublas"
-    assert outcome.told == []
+    assert outcome.printed == []
 
 
 def test_depth_follows_the_nesting(simulate):
@@ -33,14 +33,14 @@ def test_depth_follows_the_nesting(simulate):
     assert depths == {"cusolverDnCreate": 0, "cublasCreate_v2": 1, "cuMemAlloc_v2": 2}
 
 
-def test_a_routine_failure_is_traced(simulate):
+def test_an_ignored_failure_is_traced(simulate):
     assert (
         calls_of(simulate("sync", CUDIAG_TRACE=1), "cuCtxGetDevice")[0]["status_name"] == "CUDA_ERROR_INVALID_CONTEXT"
     )
 
 
 def test_the_shims_own_calls_are_not_traced(simulate):
-    functions = {call["function"] for call in simulate(TOLD, CUDIAG_TRACE=1).of_type("call")}
+    functions = {call["function"] for call in simulate(IMMEDIATE, CUDIAG_TRACE=1).of_type("call")}
 
     assert "cublasCreate_v2" in functions
     assert not functions & {"cuDeviceGetUuid", "cuDeviceGetName", "cuDriverGetVersion", "cublasGetProperty"}
@@ -117,7 +117,7 @@ def test_memory_is_not_recorded_at_every_call(simulate):
 
 
 def test_the_limit_stops_the_trace_but_not_the_failures(simulate):
-    outcome = simulate(f"blas {'gemm ' * 4000} {TOLD}", CUDIAG_TRACE=1, CUDIAG_TRACE_LIMIT_MB=1)
+    outcome = simulate(f"blas {'gemm ' * 4000} {IMMEDIATE}", CUDIAG_TRACE=1, CUDIAG_TRACE_LIMIT_MB=1)
     types = [record["type"] for record in outcome.records]
     traced_bytes = outcome.logs[0].read_bytes().index(b'"trace_limit"')
 

@@ -3,7 +3,15 @@
 import json
 
 import pytest
-from simulation import CUBLAS_STATUS_ALLOC_FAILED, HELD, TOLD, assert_silent, best_cause, only_failure, status_of
+from simulation import (
+    CUBLAS_STATUS_ALLOC_FAILED,
+    DEFERRED,
+    IMMEDIATE,
+    assert_silent,
+    best_cause,
+    only_failure,
+    status_of,
+)
 
 BAD_VALUES = [
     ("CUDIAG_STDERR", "yaml"),
@@ -22,7 +30,7 @@ BAD_VALUES = [
 ]
 
 
-@pytest.mark.parametrize("steps", [TOLD, f"{HELD} exit=1"])
+@pytest.mark.parametrize("steps", [IMMEDIATE, f"{DEFERRED} exit=1"])
 def test_json_on_stderr_is_the_logged_record(simulate, steps):
     outcome = simulate(steps, CUDIAG_STDERR="json")
 
@@ -30,20 +38,20 @@ def test_json_on_stderr_is_the_logged_record(simulate, steps):
 
 
 def test_json_on_stderr_is_not_mixed_with_text(simulate):
-    lines = simulate(f"{TOLD} exit=1", CUDIAG_STDERR="json").stderr.splitlines()
+    lines = simulate(f"{IMMEDIATE} exit=1", CUDIAG_STDERR="json").stderr.splitlines()
 
     assert [json.loads(line)["type"] for line in lines].count("failure") == 1
 
 
 def test_stderr_off_still_logs(simulate):
-    outcome = simulate(f"{TOLD} exit=1", CUDIAG_STDERR="off")
+    outcome = simulate(f"{IMMEDIATE} exit=1", CUDIAG_STDERR="off")
 
     assert outcome.stderr == ""
     assert best_cause(outcome)["id"] == "memory-own"
 
 
 def test_disabled(simulate):
-    outcome = simulate(f"{TOLD} report exit=1", CUDIAG_DISABLE=1, CUDIAG_TRACE=1)
+    outcome = simulate(f"{IMMEDIATE} report exit=1", CUDIAG_DISABLE=1, CUDIAG_TRACE=1)
 
     assert status_of(outcome, "blas") == CUBLAS_STATUS_ALLOC_FAILED
     assert status_of(outcome, "report") == 0
@@ -62,13 +70,15 @@ def test_a_bad_value_gets_one_line(simulate, name, value):
 
 @pytest.mark.parametrize(("name", "value"), BAD_VALUES)
 def test_a_bad_value_gets_the_default(simulate, name, value):
-    outcome = simulate(f"lt-matmul {TOLD}", **{name: value})
+    outcome = simulate(f"lt-matmul {IMMEDIATE}", **{name: value})
 
-    assert outcome.told == ["error[memory-own]"]
+    assert outcome.printed == ["error[memory-own]"]
     assert outcome.of_type("call") == []
     assert [log.parent for log in outcome.logs] == [simulate.folder]
 
 
 def test_spelling_out_the_defaults_is_no_mistake(simulate):
-    assert_silent(simulate(HELD, CUDIAG_CHECK=0, CUDIAG_PINPOINT=0))
-    assert_silent(simulate(HELD, CUDIAG_STDERR="text", CUDIAG_DISABLE=0, CUDIAG_TRACE=0, CUDIAG_TELL="", CUDIAG_DIR=""))
+    assert_silent(simulate(DEFERRED, CUDIAG_CHECK=0, CUDIAG_PINPOINT=0))
+    assert_silent(
+        simulate(DEFERRED, CUDIAG_STDERR="text", CUDIAG_DISABLE=0, CUDIAG_TRACE=0, CUDIAG_TELL="", CUDIAG_DIR="")
+    )

@@ -12,9 +12,9 @@ def cluster(tmp_path_factory):
     command = [Path(__file__).with_name("cluster.sh"), folder]
     with (
         (folder / "errors.txt").open("w") as errors,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors) as keeper,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors) as cluster_script,
     ):
-        pid = keeper.stdout.readline()
+        pid = cluster_script.stdout.readline()
         if not pid:
             pytest.skip(f"Slurm can't start here: {Path(errors.name).read_text().strip()}")
         yield int(pid), folder / "slurm.conf"

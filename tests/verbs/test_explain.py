@@ -149,7 +149,7 @@ def test_other_programs_spellings(output, framework, call, status, cause):
         ("cuda_runtime/lib/libcudart.so.12", "cudaGetErrorString", "cuda", None),
     ],
 )
-def test_the_real_libraries_words_are_read_as_their_statuses(file, function, library, numbers):
+def test_the_real_libraries_messages_are_read_as_their_statuses(file, function, library, numbers):
     describe = ctypes.CDLL(WHEELS / "cuda12/nvidia" / file)[function]
     describe.restype = ctypes.c_char_p
     spelled = set(re.findall(r"SPELLING\((cudaError\w+)", table("spellings")))
@@ -256,7 +256,7 @@ def test_statuses_by_name_and_number():
         (["out", "of", "memory"], "put a message in quotes"),
     ],
 )
-def test_a_slip_gets_a_suggestion(words, advice):
+def test_a_misspelling_gets_a_suggestion(words, advice):
     done = cudiag("explain", *words)
     assert (done.returncode, done.stdout) == (2, "")
     assert advice in done.stderr

@@ -54,7 +54,7 @@ def script(program, folder, **variables):
 def test_a_compilers_log_is_quoted_and_left_for_the_program(tmp_path):
     outcome = script(f"build({MISSPELLED!r}); give_up()", tmp_path)
 
-    assert outcome.told == ["warning[compile-error]"]
+    assert outcome.printed == ["warning[compile-error]"]
     for text in (outcome.stdout, outcome.stderr):
         assert 'shade.cu(1): error: identifier "colur" is undefined' in text
 
@@ -75,7 +75,7 @@ def test_the_first_error_is_found_after_pages_of_warnings(tmp_path):
 def test_the_advice_follows_the_log(tmp_path, program, advice):
     outcome = script(f"{program}; give_up()", tmp_path)
 
-    assert outcome.told == ["warning[compile-error]"]
+    assert outcome.printed == ["warning[compile-error]"]
     assert advice in outcome.stderr
 
 
@@ -87,14 +87,14 @@ def test_a_compilation_that_did_not_end_the_program(tmp_path, program):
 
 
 def test_a_null_program_has_no_log(tmp_path):
-    assert script("print(nvrtc.nvrtcCompileProgram(0, 0, 0)); give_up()", tmp_path).told == ["warning[unknown]"]
+    assert script("print(nvrtc.nvrtcCompileProgram(0, 0, 0)); give_up()", tmp_path).printed == ["warning[unknown]"]
 
 
 @pytest.mark.parametrize("spelling", ["nvJitLink{}", "__nvJitLink{}_12_0", "__nvJitLink{}_12_9"])
 def test_a_linkers_log_is_quoted_and_left_for_the_program(tmp_path, spelling):
     outcome = script(f"link({UNRESOLVED}, {spelling!r}); give_up()", tmp_path)
 
-    assert outcome.told == ["warning[compile-error]"]
+    assert outcome.printed == ["warning[compile-error]"]
     assert outcome.of_type("failure")[0]["call"]["function"] == "nvJitLinkComplete"
     for text in (outcome.stdout, outcome.stderr):
         assert "Undefined reference to 'blend'" in text

@@ -91,7 +91,7 @@ def test_stale_cublas_from_an_earlier_import(tmp_path):
     stale = STALE_CUBLAS / "libcublas.so.12"
     script = f"import ctypes; ctypes.CDLL('{stale}'); ctypes.CDLL('{CUSOLVER}')"
     outcome = run([sys.executable, "-c", script], tmp_path)
-    assert outcome.told == ["warning[library-mismatch]"]
+    assert outcome.printed == ["warning[library-mismatch]"]
     assert f"stale    {stale} (nvidia-cublas-cu12==12.8.4.1)" in outcome.stderr
     assert "was loaded earlier" in outcome.stderr
     assert f"good     {CUBLAS} " in outcome.stderr
@@ -106,13 +106,13 @@ def test_the_fix_that_is_given_works(tmp_path):
 @pytest.mark.parametrize(("library", "function"), [(CUBLAS, "cublasCreate_v2"), (CUSOLVER, "cusolverDnCreate")])
 def test_no_driver(library, function, tmp_path, without_driver):
     outcome = call(library, function, tmp_path, **without_driver)
-    assert outcome.told == ["error[driver-absent]"]
+    assert outcome.printed == ["error[driver-absent]"]
     assert outcome.of_type("failure")[0]["call"]["function"] == function
 
 
 def test_stub_driver(tmp_path, stub_folder):
     outcome = call(CUBLAS, "cublasCreate_v2", tmp_path, LD_LIBRARY_PATH=stub_folder)
-    assert outcome.told == ["error[driver-stub]"]
+    assert outcome.printed == ["error[driver-stub]"]
     assert f"Take {stub_folder} out of LD_LIBRARY_PATH" in outcome.stderr
     libraries = {library["name"]: library for library in outcome.of_type("failure")[0]["facts"]["libraries"]}
     assert libraries["libcublas.so.12"]["reported_version"] == "12.9.1"

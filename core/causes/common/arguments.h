@@ -1,4 +1,4 @@
-/* What the causes of a rejected argument share: the words for what the checker objects to, and for a status that has
+/* What the causes of a rejected argument share: the text for what the checker objects to, and for a status that has
  * one meaning. */
 #pragma once
 

@@ -28,14 +28,14 @@ static bool is_word_character(char character)
     return character && strchr(WORD_CHARACTERS, character);
 }
 
-/* The length of the operator's name that `text` starts with, whose signs are no brackets; or 0. */
+/* The length of the operator's name that `text` starts with, whose symbols are no brackets; or 0. */
 static size_t operator_length(const char *text)
 {
     if (!starts_with(text, "operator"))
         return 0;
 
-    const char *signs = text + strlen("operator");
-    return strlen("operator") + (text_matches(signs, "()*,[]*") ? strlen("()") : strspn(signs, "<>=-"));
+    const char *symbols = text + strlen("operator");
+    return strlen("operator") + (text_matches(symbols, "()*,[]*") ? strlen("()") : strspn(symbols, "<>=-"));
 }
 
 /* Leaves out whatever is in <>, () or [], which are template arguments, parameters and ABI tags. */

@@ -12,7 +12,7 @@ static int status_of(const char *function)
     int status = injected_status(function);
 
     if (status)
-        last_message = text_setting("SIMULATED_WORDS", last_message);
+        last_message = text_setting("SIMULATED_ERROR_TEXT", last_message);
     return status;
 }
 

@@ -33,7 +33,7 @@ void simulated_log(int level, char *text)
 
 void log_failure(void)
 {
-    const char *words = text_setting("SIMULATED_WORDS", NULL);
+    const char *words = text_setting("SIMULATED_ERROR_TEXT", NULL);
 
     if (words)
         simulated_log(CU_LOG_LEVEL_ERROR, (char *)words);

@@ -34,7 +34,7 @@ static const char *last_warning = "";
 static int warn_if_failed(int status)
 {
     if (status != NCCL_SUCCESS && status != NCCL_IN_PROGRESS)
-        last_warning = text_setting("SIMULATED_WORDS", last_warning);
+        last_warning = text_setting("SIMULATED_ERROR_TEXT", last_warning);
     return status;
 }
 

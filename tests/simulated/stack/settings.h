@@ -1,7 +1,7 @@
 /* The simulation is steered by the environment, which is read at each call so that a program can change it midway.
  *
  *   SIMULATED_FAIL              calls that fail at once, and with what: "cuInit=100,nvmlInit_v2=9"
- *   SIMULATED_WORDS             what the driver's log, cuDNN or NCCL says about such a failure
+ *   SIMULATED_ERROR_TEXT             what the driver's log, cuDNN or NCCL says about such a failure
  *   SIMULATED_SLOW              a call that makes the folder slow-call-began, and then takes SIMULATED_SLOW_SECONDS
  *   SIMULATED_DRIVER_CUDA       the latest CUDA release that the driver serves: 11080 for 11.8
  *   SIMULATED_STUB              1 makes the driver the toolkit's stub
