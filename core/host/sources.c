@@ -17,9 +17,6 @@ enum {
 
 #define MOST_TIME (SECOND / 4)
 
-#define EACH_TO_CHANGE(item, list) \
-    for (__typeof__((list).items) item = (list).items; item < (list).items + (list).count; item++) // NOLINT
-
 struct source_file {
     const char *path;
     const char *text; /* NULL if it can't be read */
@@ -80,8 +77,7 @@ static const char *quote(struct search *search, const char *path, int64_t line, 
 
 static void quote_places(struct search *search, struct source_place_list *places, int64_t built)
 {
-    EACH_TO_CHANGE(place, *places)
-    {
+    EACH_TO_CHANGE (place, *places) {
         if (owner_of_source(place->file) != CODE_PLUMBING)
             place->source = quote(search, place->file, place->line, built, ends_with(place->file, ".py"));
     }
@@ -129,13 +125,11 @@ static void describe_stack(struct search *search, struct stack_trace *stack)
     struct program_frames shown = program_frames(stack, "");
     int left = stack->python.count > 0 ? 0 : MOST_NATIVE_FRAMES;
 
-    EACH_TO_CHANGE(frame, stack->python)
-    {
+    EACH_TO_CHANGE (frame, stack->python) {
         if (is_shown(&shown, frame))
             frame->source = quote(search, frame->file, frame->line, search->started, true);
     }
-    EACH_TO_CHANGE(frame, stack->native)
-    {
+    EACH_TO_CHANGE (frame, stack->native) {
         if (owner_of_object(frame->object) != CODE_PLUMBING && left-- > 0)
             describe_native_frame(search, frame);
     }
@@ -143,8 +137,8 @@ static void describe_stack(struct search *search, struct stack_trace *stack)
 
 static void describe_operands(struct search *search, struct operand_info_list *operands)
 {
-    EACH_TO_CHANGE(operand, *operands)
-    describe_native_frame(search, &operand->freed_at);
+    EACH_TO_CHANGE (operand, *operands)
+        describe_native_frame(search, &operand->freed_at);
 }
 
 /* What matters most comes first, in case the time runs out. */
@@ -154,8 +148,7 @@ void describe_sources(struct snapshot *snapshot, int64_t started, bool with_text
         .started = started, .deadline = clock_now(CLOCK_MONOTONIC) + MOST_TIME, .with_text = with_text};
 
     quote_places(&search, &snapshot->faulting_kernel.lines, started);
-    EACH_TO_CHANGE(launch, snapshot->kernels.candidates)
-    {
+    EACH_TO_CHANGE (launch, snapshot->kernels.candidates) {
         describe_stack(&search, &launch->stack);
         describe_stack(&search, &launch->replayed_at);
     }
@@ -164,8 +157,7 @@ void describe_sources(struct snapshot *snapshot, int64_t started, bool with_text
     describe_native_frame(&search, &snapshot->faulting_kernel.target.freed_at);
     describe_operands(&search, &snapshot->faulting_kernel.arguments);
     describe_operands(&search, &snapshot->operands);
-    EACH_TO_CHANGE(suspect, snapshot->operations.suspects)
-    {
+    EACH_TO_CHANGE (suspect, snapshot->operations.suspects) {
         describe_native_frame(&search, &suspect->called_at);
         describe_operands(&search, &suspect->operands);
     }

@@ -18,8 +18,12 @@
 /* A new last item with every field unknown; never NULL. It may move the items before it. */
 #define APPEND(name, list) name##_append(&(list))
 
-#define EACH(item, list) \
-    for (const __typeof__(*(list).items) *item = (list).items; item < (list).items + (list).count; item++) // NOLINT
+/* An empty list's items are NULL, to which C lets nothing be added. */
+#define EACH_TO_CHANGE(item, list) \
+    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++) // NOLINT
+#define EACH(item, list)                                                                                   \
+    for (const __typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; \
+         item++) // NOLINT
 
 /* `items`, or a larger copy if they fill their capacity; NULL if memory ran out. */
 void *list_make_room(void *items, int count, int *capacity, size_t item_size);

@@ -58,7 +58,7 @@ void capture_machine(struct snapshot *snapshot, const struct devices *devices)
     struct driver_release release = versions_of_driver();
 
     describe_gpus(&snapshot->gpus, devices);
-    for (struct gpu_info *gpu = snapshot->gpus.items; gpu < snapshot->gpus.items + snapshot->gpus.count; gpu++)
+    EACH_TO_CHANGE (gpu, snapshot->gpus)
         gpu->reaches_peers = gpu->ordinal != UNKNOWN && region->reaches_peers[gpu->ordinal];
     describe_driver(&snapshot->driver, devices, driver_start.done);
     if (release.cuda)

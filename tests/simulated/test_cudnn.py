@@ -8,8 +8,8 @@ from simulation import assert_silent, cause_ids, explanation, failing, only_fail
 from support import SIMULATED, compile_c
 
 BAD_PARAM, VERSION_MISMATCH, NOT_SUPPORTED, INTERNAL_ERROR = 2000, 1002, 3000, 4000
-WORDS = "CUDNN_STATUS_BAD_PARAM; Reason: dimA[i] <= 0"
-REJECTS = failing(cudnnBackendFinalize=BAD_PARAM) | {"SIMULATED_ERROR_TEXT": WORDS}
+ERROR_TEXT = "CUDNN_STATUS_BAD_PARAM; Reason: dimA[i] <= 0"
+REJECTS = failing(cudnnBackendFinalize=BAD_PARAM) | {"SIMULATED_ERROR_TEXT": ERROR_TEXT}
 READER = """
 from threading import Thread
 
@@ -25,13 +25,13 @@ HISTORIES = {
     "read twice": "fail(); read(); read()",
     "no failure": "read()",
     "a success between": "fail(); made_by(cudnn.cudnnCreate); read()",
-    "a later failure": "fail(); steer(WORDS='another'); fail(); read(); read()",
+    "a later failure": "fail(); steer(ERROR_TEXT='another'); fail(); read(); read()",
     "a later failure with no message": "fail(); del os.environ['SIMULATED_ERROR_TEXT']; fail(); read()",
-    "exact fit": f"fail(); read({len(WORDS) + 1})",
+    "exact fit": f"fail(); read({len(ERROR_TEXT) + 1})",
     "short buffer": "fail(); read(10); read()",
     "no room": "fail(); read(0); read()",
     "no buffer": "fail(); cudnn.cudnnGetLastErrorString(0, 64); read()",
-    "long message": "steer(WORDS='word ' * 600); fail(); read()",
+    "long message": "steer(ERROR_TEXT='word ' * 600); fail(); read()",
     "another thread": "fail(); other = Thread(target=read); other.start(); other.join(); read()",
     "from the part": "fail(); cudnn.name = 'libcudnn_graph.so.9'; read(); read()",
 }
@@ -48,8 +48,8 @@ def test_the_last_message_is_quoted_and_left_for_the_program(simulate):
     outcome = simulate.script(f"{READER}fail(); read(); give_up()", **REJECTS)
 
     assert cause_ids(outcome) == ["invalid-argument"]
-    assert WORDS in outcome.stderr
-    assert WORDS in outcome.stdout
+    assert ERROR_TEXT in outcome.stderr
+    assert ERROR_TEXT in outcome.stdout
 
 
 def test_an_earlier_calls_message_is_not_quoted(simulate):
@@ -58,7 +58,7 @@ def test_an_earlier_calls_message_is_not_quoted(simulate):
     outcome = simulate.script(program, **variables)
 
     assert only_failure(outcome)["call"]["function"] == "cudnnSetStream"
-    assert WORDS not in outcome.stderr
+    assert ERROR_TEXT not in outcome.stderr
 
 
 def test_a_call_that_is_handed_on_to_a_part_is_one_call(simulate):
