@@ -90,7 +90,10 @@ void dump_arm(void)
 {
     struct dump_settings ours = {DUMP_PATH, SMALL_DUMP_FLAGS, true};
 
-    if (!settings()->pinpoint || program_has_chosen || (reason = reason_to_stay_off()) != NULL)
+    if (!settings()->pinpoint || program_has_chosen)
+        return;
+    reason = reason_to_stay_off();
+    if (reason)
         return;
     if (!read_settings(&former)) {
         reason = "this driver would not arm a small core dump";
