@@ -1,6 +1,7 @@
 #include "report/literals.h"
 
 #include "base/text.h"
+#include "host/sources.h"
 #include "model/values.h"
 
 #include <string.h>
@@ -39,6 +40,14 @@ void hide_literals_of(const char *statement)
         if (end - quote - 1 > LONGEST_SHOWN)
             hide_literal(text_slice(quote, (size_t)(end - quote)));
         statement = *end ? end + 1 : end;
+    }
+}
+
+void hide_literals_of_log(const char *log)
+{
+    for (const char *line; (line = text_split(&log, '\n'));) {
+        if (is_quoted_source(line))
+            hide_literals_of(line);
     }
 }
 

@@ -4,5 +4,8 @@
 /* Has `with_literals_masked` mask those of this statement. */
 void hide_literals_of(const char *statement);
 
+/* And those of the source that a compiler's log quotes. */
+void hide_literals_of_log(const char *log);
+
 /* A cause's text quotes statements too, so this is for any text. */
 const char *with_literals_masked(const char *text);

@@ -167,6 +167,8 @@ static const char *learn(const char *text, enum text_role role, int64_t pid)
         learn_host_in_log_name(base_name(text));
     if (role == TEXT_SOURCE)
         hide_literals_of(text);
+    if (role == TEXT_LIBRARY_ERROR)
+        hide_literals_of_log(text);
     learn_people_in(text);
     return text;
 }

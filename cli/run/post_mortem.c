@@ -106,7 +106,7 @@ static void take_snapshot(struct snapshot *snapshot, const struct examination *e
     }
     describe_libraries(snapshot, &process, state.has_load ? state.load.caller : 0);
     describe_frameworks(&snapshot->frameworks, &process);
-    describe_sources(snapshot, examination->context.started, !examination->context.omits_source);
+    describe_sources(snapshot, examination->context.started, !examination->context.omits_source, NULL);
     snapshot->missing.nvml = "the process's memory had been given back";
     snapshot->missing.stack = "only the caller of a call in flight outlives the process";
 }

@@ -1,6 +1,7 @@
 #include "causes/diagnose.h"
 
 #include "causes/causes.h"
+#include "causes/common/faults.h"
 
 struct search {
     const struct snapshot *snapshot;
@@ -38,6 +39,8 @@ void diagnose(const struct snapshot *snapshot, struct diagnosis_list *found)
     } else {
         try_stage(&(struct search){snapshot, found, PROOF, NULL});
         try_stage(&(struct search){snapshot, found, SUSPICION, NULL});
+        for (int i = 0; i < found->count; i++)
+            advise_to_restart(&found->items[i], snapshot);
     }
 }
 

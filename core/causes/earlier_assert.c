@@ -6,29 +6,7 @@
 #include "causes/common/places.h"
 #include "frameworks/assertions.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-/* From: FILE:LINE: FUNCTION: block: [0,0,0], thread: [0,0,0] Assertion `EXPRESSION` failed. */
-struct assertion {
-    const char *expression; /* NULL if the driver's line was not seen */
-    const char *function;   /* empty if it says nothing: a lambda asserts as operator(), and Triton as unknown */
-    struct source_place place;
-};
-
-static struct assertion parse_assertion(const char *line)
-{
-    const char *function = text_between(line, ": ", ": block: [");
-    const char *place = text_between(line, "", ": ");
-    const char *colon = strrchr(place, ':');
-    struct assertion assertion = {function ? text_between(line, "Assertion `", "` failed") : NULL, "", {0}};
-
-    if (function && !text_matches(function, "unknown,*operator()*,*lambda*"))
-        assertion.function = function;
-    source_place_init(&assertion.place)->file = colon ? text_slice(place, (size_t)(colon - place)) : place;
-    assertion.place.line = colon ? strtoll(colon + 1, NULL, 10) : 0;
-    return assertion;
-}
 
 /* From "void ns::gather(int *) [with T = int]", or a plain "gather". */
 static const char *name_in(const char *function)
@@ -47,6 +25,26 @@ static void add_assertion(struct diagnosis *diagnosis, const struct snapshot *sn
     add_evidence(diagnosis, "assert", "%s: %s", short_place_text(snapshot, &assertion.place), assertion.expression);
 }
 
+/* Suspects that are all embeddings mean the same, whichever it was. */
+static struct assertion_meaning meaning_of(const struct unfinished_kernels *kernels, const struct guilty_launch *guilty)
+{
+    struct assertion_meaning general = meaning_of_assertion(kernels->assertion, NULL);
+    struct assertion_meaning shared = general;
+
+    if (guilty->launch && !guilty->has_several_lines)
+        return meaning_of_assertion(kernels->assertion, &guilty->launch->stack);
+    if (kernels->more_candidates || !general.summary)
+        return general;
+    EACH (launch, kernels->candidates) {
+        struct assertion_meaning meaning = meaning_of_assertion(kernels->assertion, &launch->stack);
+
+        if (launch != kernels->candidates.items && !text_equal(meaning.summary, shared.summary))
+            return general;
+        shared = meaning;
+    }
+    return shared;
+}
+
 void earlier_assert(const struct snapshot *snapshot, struct findings *out)
 {
     if (fault_status(snapshot) != CUDA_ERROR_ASSERT)
@@ -54,8 +52,7 @@ void earlier_assert(const struct snapshot *snapshot, struct findings *out)
 
     struct guilty_launch guilty = find_guilty_launch(snapshot);
     struct assertion assertion = parse_assertion(snapshot->kernels.assertion);
-    struct assertion_meaning meaning =
-        meaning_of_assertion(snapshot->kernels.assertion, guilty.launch ? &guilty.launch->stack : NULL);
+    struct assertion_meaning meaning = meaning_of(&snapshot->kernels, &guilty);
     bool names_function = !*guilty.kernel && *assertion.function;
 
     if (names_function)

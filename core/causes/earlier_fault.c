@@ -107,6 +107,27 @@ static struct bad_argument find_bad_argument(const struct snapshot *snapshot)
     return (struct bad_argument){0};
 }
 
+/* With no core dump, the one line that passed a bad pointer is probably the origin. That then replaces `guilty`. */
+static struct bad_argument blame_by_argument(const struct snapshot *snapshot, struct guilty_launch *guilty)
+{
+    struct launched_kernel_list launches = {0};
+
+    if (guilty->is_noticing_call || may_be_another_clients(snapshot))
+        return (struct bad_argument){0};
+    EACH (launch, snapshot->kernels.candidates) {
+        if (launch->arguments.count > 0 && judge_pointer(snapshot, launch->arguments.items).operand)
+            *APPEND(launched_kernel, launches) = *launch;
+    }
+    if (launches.count == 0)
+        return (struct bad_argument){0};
+
+    struct guilty_launch blamed = guilty_launch_among(launches);
+    if (!blamed.launch || !*blamed.kernel || blamed.has_several_lines)
+        return (struct bad_argument){0};
+    *guilty = blamed;
+    return judge_pointer(snapshot, blamed.launch->arguments.items);
+}
+
 static void add_freeing(struct diagnosis *diagnosis, const struct snapshot *snapshot,
                         const struct operand_info *operand)
 {
@@ -213,9 +234,15 @@ void earlier_fault(const struct snapshot *snapshot, struct findings *out)
 
     struct guilty_launch guilty = find_guilty_launch(snapshot);
     bool is_global_access = status == CUDA_ERROR_ILLEGAL_ADDRESS && fault->exception != FAULT_OUT_OF_RANGE_ADDRESS;
-    struct bad_argument bad = is_global_access ? find_bad_argument(snapshot) : (struct bad_argument){0};
-    const char *event = bad.is_confirmed ? text_format("%s %s", verb_of(fault->access), bad.memory)
-                                         : what_the_kernel_did(status, fault);
+    struct bad_argument bad = {0};
+
+    if (is_global_access)
+        bad = *fault->kernel ? find_bad_argument(snapshot) : blame_by_argument(snapshot, &guilty);
+
+    bool is_probable = bad.operand && !*fault->kernel;
+    const char *event = bad.is_confirmed || is_probable
+                            ? text_format("%s%s %s", is_probable ? "probably " : "", verb_of(fault->access), bad.memory)
+                            : what_the_kernel_did(status, fault);
     struct diagnosis *diagnosis = add_diagnosis(out, CERTAIN, "%s %s", fault_subject(snapshot, &guilty), event);
 
     add_origin(diagnosis, snapshot, &guilty);
@@ -245,9 +272,10 @@ const struct cause earlier_fault_cause = {.id = "earlier-fault"};
 const struct cause_page earlier_fault_page = {
     .topic = TOPIC_FAULT,
     .summary = "An earlier kernel faulted, most often on a bad address.",
-    .details = "The message gives the line that launched the kernel as its `origin`, the kernel's own faulting line, "
-               "and any argument that points to freed memory, to the host or to another GPU. Where the launch can't be "
-               "singled out, it lists the suspects. NVIDIA's Multi-Process Service (MPS) reports one client's fault to "
+    .details = "The message gives the line that launched the kernel as its `origin`, if no other was unfinished or if "
+               "that alone passed a pointer to freed memory, to the host or to another GPU. Otherwise it lists the "
+               "suspects, your own kernels first. `CUDIAG_PINPOINT=1` singles out the launch, and gives the kernel's "
+               "own faulting line. NVIDIA's Multi-Process Service (MPS) reports one client's fault to "
                "all on that GPU, so there the headline says that it may be another's, and the server's log says "
                "whose.",
     .fix =

@@ -2,10 +2,72 @@
 
 #include "base/text.h"
 #include "frameworks/frames.h"
+#include "frameworks/kernels.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MEANING(summary, fix) ((struct assertion_meaning){summary, fix})
+
+static void read_index(uint32_t index[3], const char *text)
+{
+    for (int axis = 0; axis < 3 && text; axis++)
+        index[axis] = (uint32_t)strtoul(text_split(&text, ','), NULL, 10);
+}
+
+struct assertion parse_assertion(const char *line)
+{
+    const char *function = text_between(line, ": ", ": block: [");
+    const char *place = text_between(line, "", ": ");
+    const char *colon = strrchr(place, ':');
+    struct assertion assertion = {.expression = function ? text_between(line, "Assertion `", "` failed") : NULL,
+                                  .function = ""};
+
+    if (function && !text_matches(function, "unknown,*operator()*,*lambda*"))
+        assertion.function = function;
+    source_place_init(&assertion.place)->file = colon ? text_slice(place, (size_t)(colon - place)) : place;
+    assertion.place.line = colon ? strtoll(colon + 1, NULL, 10) : 0;
+    read_index(assertion.block, text_between(line, ": block: [", "]"));
+    read_index(assertion.thread, text_between(line, "], thread: [", "]"));
+    return assertion;
+}
+
+const char *kernels_with_assertion(const struct assertion *assertion)
+{
+    static const struct {
+        char file[24];
+        char expression[32];
+        char kernels[40];
+    } lambdas[] = {
+        {"ScatterGatherKernel.cu", "*scatter gather kernel*", "*_cuda_scatter_gather_internal_kernel*"},
+        {"ScatterGatherKernel.cu", "*", "*_scatter_gather_elementwise_kernel*"},
+        {"IndexKernel.cu", "*sizes[i]*", "*gpu_index_kernel*"},
+        {"IndexKernel.cu", "*", "*index_elementwise_kernel*"},
+        {"Loss.cu", "input_val*,target_val*", "*binary_cross_entropy_out_cuda*"},
+    };
+
+    if (*assertion->function || !strstr(assertion->place.file, "/ATen/"))
+        return NULL;
+    for (size_t i = 0; i < COUNT(lambdas); i++) {
+        if (text_equal(base_name(assertion->place.file), lambdas[i].file) &&
+            text_matches(assertion->expression, lambdas[i].expression))
+            return lambdas[i].kernels;
+    }
+    return NULL;
+}
+
+bool kernel_may_have_assertion(const struct assertion *assertion, const char *kernel, bool is_of_library)
+{
+    const char *file = assertion->place.file;
+    bool is_mangled = starts_with(kernel, "_Z");
+
+    if (ends_with(file, ".py"))
+        return !is_of_library && (*assertion->function ? !kernel_is_pytorchs(kernel) : !is_mangled);
+    if (text_matches(file, "*/ATen/*.cu"))
+        return !is_of_library && is_mangled;
+    /* An extension may include PyTorch's headers, and make kernels of its templates. */
+    return true;
+}
 
 /* The innermost line that is no plumbing. */
 static const char *launching_source(const struct stack_trace *launch)

@@ -3,6 +3,7 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "cuda/libraries.h"
+#include "frameworks/kernels.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -232,7 +233,7 @@ struct kernel_source kernel_source_of(const struct launched_kernel *launch)
 
     if (library)
         return (struct kernel_source){library, "", true};
-    if (text_matches(launch->name, "_ZN2at6native*,_ZN2at4cuda*"))
+    if (kernel_is_pytorchs(launch->name))
         return (struct kernel_source){"PyTorch", "", true};
     if (launch->is_graph)
         return (struct kernel_source){"", "", false};

@@ -1,11 +1,15 @@
 #include "host/sources.h"
 
+#include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "dwarf/source.h"
 #include "frameworks/frames.h"
 #include "host/statement.h"
 
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum {
@@ -27,6 +31,7 @@ struct search {
     int64_t started;
     int64_t deadline;
     bool with_text;
+    const char *mappings; /* the kernel's list for the process; empty if it has ended */
     size_t bytes_read;
     int count;
     struct source_file files[MOST_FILES];
@@ -83,6 +88,16 @@ static void quote_places(struct search *search, struct source_place_list *places
     }
 }
 
+/* A file that was built as the program ran, as an extension may be, is the one that it loaded unless the kernel lists
+ * that as deleted. */
+static bool is_mapped(const struct search *search, const char *path)
+{
+    char *real = arena_allocate(PATH_MAX);
+
+    return real && realpath(path, real) && strstr(search->mappings, text_format(" %s\n", real)) &&
+           !strstr(search->mappings, text_format(" %s (deleted)\n", real));
+}
+
 static void describe_native_frame(struct search *search, struct native_frame *frame)
 {
     if (!frame->present || frame->lines.count > 0 || owner_of_object(frame->object) == CODE_PLUMBING ||
@@ -90,7 +105,7 @@ static void describe_native_frame(struct search *search, struct native_frame *fr
         return;
 
     int64_t built = time_of_change(frame->object);
-    if (built > search->started)
+    if (built == INT64_MAX || (built > search->started && !is_mapped(search, frame->object)))
         return;
 
     struct elf elf = elf_map(frame->object);
@@ -141,16 +156,55 @@ static void describe_operands(struct search *search, struct operand_info_list *o
         describe_native_frame(search, &operand->freed_at);
 }
 
-/* What matters most comes first, in case the time runs out. */
-void describe_sources(struct snapshot *snapshot, int64_t started, bool with_text)
+const char *python_function_asserting_at(const char *path, int64_t line)
 {
-    struct search search = {
-        .started = started, .deadline = clock_now(CLOCK_MONOTONIC) + MOST_TIME, .with_text = with_text};
+    const char *text = time_of_change(path) == INT64_MAX ? NULL : read_file(path, LARGEST_FILE, NULL);
+    const char *function = "";
 
+    if (!text || !strstr(statement_at(text, line, true), "assert"))
+        return "";
+    for (; line > 1 && *text; line--) {
+        const char *start = text + strspn(text, " \t");
+
+        if (starts_with(start, "def "))
+            function = text_between(start, "def ", "(");
+        text = strchrnul(text, '\n');
+        text += *text != '\0';
+    }
+    return function;
+}
+
+bool is_quoted_source(const char *line)
+{
+    return *line == ' ' || *line == '\t';
+}
+
+static const char *without_quoted_source(const char *log)
+{
+    const char *kept = "";
+
+    for (const char *line; (line = text_split(&log, '\n'));) {
+        if (*line && !is_quoted_source(line))
+            kept = text_join(kept, "\n", line);
+    }
+    return kept;
+}
+
+/* What matters most comes first, in case the time runs out. */
+void describe_sources(struct snapshot *snapshot, int64_t started, bool with_text, const char *mappings)
+{
+    struct search search = {.started = started,
+                            .deadline = clock_now(CLOCK_MONOTONIC) + MOST_TIME,
+                            .with_text = with_text,
+                            .mappings = text_or_empty(mappings)};
+
+    if (!with_text && snapshot->call.present && starts_with(snapshot->call.function, "nvrtc"))
+        snapshot->error_text = without_quoted_source(snapshot->error_text);
     quote_places(&search, &snapshot->faulting_kernel.lines, started);
     EACH_TO_CHANGE (launch, snapshot->kernels.candidates) {
         describe_stack(&search, &launch->stack);
         describe_stack(&search, &launch->replayed_at);
+        describe_operands(&search, &launch->arguments);
     }
     describe_stack(&search, &snapshot->stack);
     describe_stack(&search, &snapshot->fork.started_at);

@@ -80,6 +80,8 @@ static enum text_role role_of(const cJSON *text, const cJSON *parent)
         return TEXT_ARGUMENT;
     if (text_equal(name, "source"))
         return TEXT_SOURCE;
+    if (text_equal(name, "words"))
+        return TEXT_LIBRARY_ERROR;
     if (text_equal(name, "prefix"))
         return TEXT_LINE_PREFIX;
     if (text_equal(name, "name") && is_foreign_process(parent))

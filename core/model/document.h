@@ -22,7 +22,8 @@ enum text_role {
     TEXT_VERSION,
     TEXT_JOB_ID,
     TEXT_SKIPPED_FILE,
-    TEXT_SOURCE /* a statement of the program */
+    TEXT_LIBRARY_ERROR, /* which may be a compiler's log, with source in its indented lines */
+    TEXT_SOURCE         /* a statement of the program */
 };
 
 /* `pid` is that of the process that the text describes, if there is one. */

@@ -2,10 +2,14 @@
 #include "region/fault.h"
 
 #include "base/arena.h"
+#include "base/system.h"
 #include "base/text.h"
+#include "frameworks/assertions.h"
+#include "frameworks/kernels.h"
+#include "host/sources.h"
 #include "region/describe.h"
-#include "region/ledger.h"
 #include "region/lookup.h"
+#include "region/memory_map.h"
 #include "region/merge.h"
 #include "region/parameters.h"
 #include "region/ring.h"
@@ -20,6 +24,8 @@ enum {
     SHORTEST_CUT_NAME = LONGEST_NAME - 1
 };
 
+#define TIME_FOR_ARGUMENTS (SECOND / 5)
+
 /* How far a launch agrees with the evidence. Only the launches with the best grade are candidates. */
 enum grade {
     OTHER_KERNEL,
@@ -32,9 +38,9 @@ struct evidence {
     enum launch_match kind;
     const struct culprit *culprit;
     uint32_t parameter_hash;
-    const char *function; /* that asserted, as an identifier */
-    uint32_t block[3];
-    uint32_t thread;
+    struct assertion assertion;
+    const char *function; /* that asserted, as an identifier; empty if it is not known, or is no kernel */
+    const char *kernels;  /* globs for those that have the assertion; NULL if they are not known */
 };
 
 struct candidate {
@@ -42,6 +48,7 @@ struct candidate {
     struct launch replay; /* of its graph; all zero if it is in none */
     int launches;
     int launches_later;
+    enum suspicion suspicion;
 };
 
 struct search {
@@ -51,6 +58,7 @@ struct search {
     int count;
     bool is_cut;
     bool lacks_hash; /* one of the candidates */
+    bool has_named;  /* the name of one of the candidates is known */
     struct candidate candidates[MOST_CANDIDATES];
     int replay_count;
     struct launch replays[MOST_REPLAYS];
@@ -77,21 +85,18 @@ static const char *identifier_in(const char *function)
     return text_slice(start, (size_t)(end - start));
 }
 
-/* From: FILE:LINE: FUNCTION: block: [9,0,0], thread: [3,0,0] Assertion `EXPRESSION` failed. */
-static bool read_assertion(struct evidence *evidence, const char *assertion)
+static bool read_assertion(struct evidence *evidence, const char *line)
 {
-    const char *function = text_between(assertion, ": ", ": block: [");
-    const char *block = text_between(assertion, ": block: [", "]");
-    const char *thread = text_between(assertion, "], thread: [", "]");
+    const struct assertion *assertion = &evidence->assertion;
 
-    if (!function || !block || !thread)
+    evidence->assertion = parse_assertion(line);
+    if (!assertion->expression)
         return false;
-    evidence->function = identifier_in(function);
-    evidence->thread = (uint32_t)strtoul(thread, NULL, 10);
-    for (int axis = 0; axis < 3 && block; axis++)
-        evidence->block[axis] = (uint32_t)strtoul(text_split(&block, ','), NULL, 10);
-    /* A lambda asserts as operator(), and Triton as unknown. */
-    return *evidence->function && !text_matches(evidence->function, "operator,unknown");
+    evidence->function = !*assertion->function && ends_with(assertion->place.file, ".py")
+                             ? python_function_asserting_at(assertion->place.file, assertion->place.line)
+                             : identifier_in(assertion->function);
+    evidence->kernels = kernels_with_assertion(assertion);
+    return true;
 }
 
 static bool has_identifier(const char *symbol, const char *identifier)
@@ -117,12 +122,31 @@ static bool is_named(const char *name, const char *symbol)
     return strlen(name) >= SHORTEST_CUT_NAME ? starts_with(symbol, name) : text_equal(symbol, name);
 }
 
+static bool is_of_library(const struct launch *launch)
+{
+    return api_library(launch->outermost) > LIBRARY_RUNTIME;
+}
+
+static bool may_have_assertion(const struct evidence *evidence, const struct launch *launch, const char *name)
+{
+    /* A kernel with no known name, or a graph of such, may be any. */
+    if (!*name)
+        return !is_of_library(launch) || (!evidence->kernels && !*evidence->function);
+    if (!kernel_may_have_assertion(&evidence->assertion, name, is_of_library(launch)))
+        return false;
+    if (evidence->kernels)
+        return text_matches(name, evidence->kernels);
+    return !*evidence->function || has_identifier(name, evidence->function);
+}
+
 static enum grade grade_by_assertion(const struct evidence *evidence, const struct launch *launch, const char *name)
 {
-    bool has_that_thread = evidence->block[0] < launch->grid_x && evidence->block[1] < launch->grid_y &&
-                           evidence->block[2] < launch->grid_z && evidence->thread < launch->block_threads;
+    const uint32_t *block = evidence->assertion.block;
+    const uint32_t *thread = evidence->assertion.thread;
+    bool has_that_thread = block[0] < launch->grid_x && block[1] < launch->grid_y && block[2] < launch->grid_z &&
+                           (thread[0] + 1) * (thread[1] + 1) * (thread[2] + 1) <= launch->block_threads;
 
-    if (!has_identifier(name, evidence->function))
+    if (!may_have_assertion(evidence, launch, name))
         return OTHER_KERNEL;
     return has_that_thread || !launch->grid_x ? AGREES : OTHER_GRID;
 }
@@ -144,11 +168,8 @@ static enum grade grade_by_dump(const struct evidence *evidence, const struct la
                : AGREES;
 }
 
-static enum grade grade_of(const struct search *search, const struct launch *launch)
+static enum grade grade_of(const struct search *search, const struct launch *launch, const char *name)
 {
-    const struct entry *entry = ledger_find(search->region, ENTRY_KERNEL, launch->kernel);
-    const char *name = search->region->names + (entry ? entry->kernel.name : 0);
-
     if (search->evidence.kind == MATCHED_UNFINISHED)
         return AGREES;
     /* A kernel with no known name may be any. */
@@ -157,9 +178,28 @@ static enum grade grade_of(const struct search *search, const struct launch *lau
     return (search->evidence.culprit ? grade_by_dump : grade_by_assertion)(&search->evidence, launch, name);
 }
 
+/* A full list gives up the earliest of its least suspect candidates, if that is less suspect than the new one. */
+static bool make_room(struct search *search, enum suspicion suspicion)
+{
+    struct candidate *end = search->candidates + search->count;
+    struct candidate *least = search->candidates;
+
+    if (search->count < MOST_CANDIDATES)
+        return true;
+    search->is_cut = true;
+    for (struct candidate *each = least; each < end; each++)
+        least = each->suspicion <= least->suspicion ? each : least;
+    if (least->suspicion >= suspicion)
+        return false;
+    memmove(least, least + 1, (size_t)(end - least - 1) * sizeof *least);
+    search->count--;
+    return true;
+}
+
 static void consider(struct search *search, const struct candidate *new)
 {
-    enum grade grade = grade_of(search, &new->launch);
+    const char *name = kernel_name(search->region, new->launch.kernel);
+    enum grade grade = grade_of(search, &new->launch, name);
     struct candidate *same = search->candidates;
 
     if (grade == OTHER_KERNEL || grade < search->grade)
@@ -167,20 +207,24 @@ static void consider(struct search *search, const struct candidate *new)
     if (grade > search->grade) {
         search->grade = grade;
         search->count = 0;
-        search->is_cut = search->lacks_hash = false;
+        search->is_cut = search->lacks_hash = search->has_named = false;
     }
     search->lacks_hash |= !new->launch.parameter_hash;
-    while (same < search->candidates + search->count &&
-           (same->launch.kernel != new->launch.kernel || same->launch.stack != new->launch.stack ||
-            same->launch.launched_at != new->launch.launched_at || same->replay.stack != new->replay.stack))
-        same++;
-    if (same == search->candidates + MOST_CANDIDATES) {
-        search->is_cut = true;
-        return;
+    search->has_named |= *name != '\0';
+    for (; same < search->candidates + search->count; same++) {
+        if (is_same_launch_site(&same->launch, &new->launch) && same->replay.stack == new->replay.stack) {
+            same->launches++;
+            return;
+        }
     }
-    if (same == search->candidates + search->count)
-        search->candidates[search->count++] = *new;
-    same->launches++;
+
+    enum suspicion suspicion = suspicion_of_kernel(name, is_of_library(&new->launch));
+    if (!make_room(search, suspicion))
+        return;
+    same = &search->candidates[search->count++];
+    *same = *new;
+    same->launches = 1;
+    same->suspicion = suspicion;
 }
 
 static bool is_new_replay(struct search *search, const struct launch *replay)
@@ -266,6 +310,40 @@ static void describe_candidate(struct launched_kernel *described, const struct r
     }
 }
 
+/* A graph's arguments are left alone: it may have been given others since, or allocate for itself as it runs. */
+static void describe_arguments(struct launched_kernel *described, const struct region_reader *reader,
+                               const struct search *search)
+{
+    struct memory_map map = memory_map_make(reader);
+    int64_t deadline = clock_now(CLOCK_MONOTONIC) + TIME_FOR_ARGUMENTS;
+
+    for (int i = 0; i < search->count; i++) {
+        const struct candidate *candidate = &search->candidates[i];
+
+        if (candidate->suspicion == SUSPICION_OWN && !candidate->replay.is_graph)
+            describe_bad_argument(&described[i].arguments, &map, &candidate->launch, deadline);
+    }
+}
+
+/* Each try that finds nothing makes do with less of the assertion. Says what search_launches does. */
+static bool search_with_evidence(struct search *search, int device)
+{
+    struct evidence *evidence = &search->evidence;
+    bool may_be_lost = search_launches(search, device);
+
+    /* The assertion may be in a function that the kernel called. */
+    if (!search->has_named && evidence->kind == MATCHED_ASSERTION && (evidence->kernels || *evidence->function)) {
+        evidence->kernels = NULL;
+        evidence->function = "";
+        may_be_lost = search_launches(search, device);
+    }
+    if (search->count == 0 && evidence->kind == MATCHED_ASSERTION) {
+        evidence->kind = MATCHED_UNFINISHED;
+        may_be_lost = search_launches(search, device);
+    }
+    return may_be_lost;
+}
+
 static enum launch_match match_reached(const struct search *search)
 {
     if (!search->evidence.culprit)
@@ -281,7 +359,7 @@ bool describe_candidates(struct unfinished_kernels *kernels, const struct region
 {
     struct search *search = arena_allocate(sizeof *search);
 
-    if (!search || !reader_lock(reader))
+    if (!search)
         return false;
     search->region = reader->region;
     search->evidence.culprit = culprit;
@@ -291,20 +369,23 @@ bool describe_candidates(struct unfinished_kernels *kernels, const struct region
                             : read_assertion(&search->evidence, kernels->assertion) ? MATCHED_ASSERTION
                                                                                     : MATCHED_UNFINISHED;
 
+    if (!reader_lock(reader))
+        return false;
+
     /* A dump is evidence enough on any GPU, and the thread that noticed may have been using another. */
-    bool may_be_lost = search_launches(search, culprit ? NO_DEVICE : device);
-    /* The assertion may be in a function that the kernel called. */
-    if (search->count == 0 && search->evidence.kind == MATCHED_ASSERTION) {
-        search->evidence.kind = MATCHED_UNFINISHED;
-        may_be_lost = search_launches(search, device);
-    }
+    bool may_be_lost = search_with_evidence(search, culprit ? NO_DEVICE : device);
     reader_unlock(reader);
 
     kernels->matched_by = search->count ? match_reached(search) : MATCHED_UNKNOWN;
+    /* With no kernel's name to go by, one candidate is the guilty one only by elimination. */
+    if (kernels->matched_by == MATCHED_ASSERTION && !search->evidence.kernels && !*search->evidence.function)
+        kernels->matched_by = MATCHED_THREAD;
     kernels->more_candidates =
         search->is_cut || search->grade != AGREES || (may_be_lost && kernels->matched_by != MATCHED_ARGUMENTS);
     for (int i = 0; i < search->count; i++)
         describe_candidate(APPEND(launched_kernel, kernels->candidates), reader, &search->candidates[i]);
+    if (kernels->matched_by == MATCHED_UNFINISHED)
+        describe_arguments(kernels->candidates.items, reader, search);
     *latest = search->candidates[0].launch;
     if (search->candidates[0].replay.is_graph)
         latest->epoch = search->candidates[0].replay.epoch;

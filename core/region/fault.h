@@ -10,3 +10,14 @@ void snapshot_add_fault(struct snapshot *snapshot, const struct region_reader *r
 /* The second of those. Gives the latest launch among the candidates, or false if there is none. */
 bool describe_candidates(struct unfinished_kernels *kernels, const struct region_reader *reader, int device,
                          const struct culprit *culprit, struct launch *latest);
+
+/* Adds a pointer that was out of place at an unfinished launch from the site of `latest`, if there is one. It gives up
+ * at the deadline, which is monotonic. */
+struct memory_map;
+void describe_bad_argument(struct operand_info_list *arguments, struct memory_map *map, const struct launch *latest,
+                           int64_t deadline);
+
+static inline bool is_same_launch_site(const struct launch *one, const struct launch *other)
+{
+    return one->kernel == other->kernel && one->stack == other->stack && one->launched_at == other->launched_at;
+}

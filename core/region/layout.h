@@ -11,7 +11,7 @@
 #include <limits.h>
 
 enum {
-    REGION_VERSION = 4,
+    REGION_VERSION = 5,
     MOST_DEVICES = 64,
     MOST_THREADS = 256,
     MOST_DEPTH = 16,
@@ -34,6 +34,7 @@ enum {
     DRIVER_LOG_RING = 16,
     LOAD_RING = 32,
     MOST_GRAPH_KERNELS = 48,
+    MOST_LAUNCH_POINTERS = 7,
     RECORDED_STACK_WORDS = 28,
     LONGEST_ERROR_TEXT = 4 * KIB,
     LONGEST_NAME = 256,
@@ -94,7 +95,13 @@ struct launch {
     uint16_t outermost; /* the function that the program called there */
     int16_t device;
     bool is_graph;
+    uint8_t pointer_count;
     uint32_t stack; /* as region/stacks.h reads it */
+
+    /* The first arguments that look like addresses. They have a cache line to themselves, which most launches leave
+     * alone. */
+    uint64_t pointers[MOST_LAUNCH_POINTERS];
+    uint8_t pointer_places[MOST_LAUNCH_POINTERS]; /* among all its arguments, from 0 */
 };
 
 /* A launch that went into a graph. */
@@ -362,6 +369,7 @@ struct region {
     _Atomic int captures_running;
     _Atomic bool faulted;
     _Atomic bool is_dumping; /* the GPU has faulted, and the driver has yet to say so */
+    _Atomic bool reads_parameters;
     _Atomic bool hashes_parameters;
     _Atomic uint32_t kernel_generation; /* rises when a kernel's handle comes to mean another */
 

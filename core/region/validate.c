@@ -40,6 +40,8 @@ static void validate_call(struct call *call)
 
 static void validate_launch(struct launch *launch)
 {
+    if (launch->pointer_count > MOST_LAUNCH_POINTERS)
+        launch->pointer_count = 0;
     BELOW(launch->outermost, FUNCTION_COUNT);
     FLAG(launch->is_graph);
     if ((unsigned)launch->device >= MOST_DEVICES)

@@ -146,7 +146,7 @@ static const char *death_text(const struct death_info *death)
 /* The log lists all that is missing. These two take most from the message. */
 static const char *missing_text(const struct missing_facts *missing, const struct diagnosis *diagnosis)
 {
-    const char *python = missing->python_stack;
+    const char *python = diagnosis->origin.count > 0 ? "" : missing->python_stack;
     bool nvml_matters = *missing->nvml && text_matches(diagnosis->id, "memory-*,unknown");
 
     return text_join(nvml_matters ? text_format("NVML (%s)", missing->nvml) : "", *python ? "; " : "",

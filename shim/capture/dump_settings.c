@@ -71,6 +71,13 @@ static bool is_traced(void)
     return tracer && !text_equal(tracer, "0");
 }
 
+/* Nsight and compute-sanitizer come in through these variables. */
+static bool is_under_tool(void)
+{
+    return is_traced() || any_is_set("CUDA_INJECTION64_PATH NV_COMPUTE_PROFILER_PERFWORKS_DIR "
+                                     "NV_SANITIZER_INJECTION_PORT_BASE NSYS_PROFILING_SESSION_ID");
+}
+
 static const char *reason_to_stay_off(void)
 {
     if (any_is_set("CUDA_ENABLE_COREDUMP_ON_EXCEPTION CUDA_ENABLE_USER_TRIGGERED_COREDUMP CUDA_COREDUMP_FILE "
@@ -79,9 +86,7 @@ static const char *reason_to_stay_off(void)
         return "the environment has core-dump settings of its own";
     if (devices_are_under_mps())
         return "no core dump is made under MPS, where it would stop other clients";
-    /* Nsight and compute-sanitizer come in through these. */
-    if (is_traced() || any_is_set("CUDA_INJECTION64_PATH NV_COMPUTE_PROFILER_PERFWORKS_DIR "
-                                  "NV_SANITIZER_INJECTION_PORT_BASE NSYS_PROFILING_SESSION_ID"))
+    if (is_under_tool())
         return "no core dump is made under a debugger or a profiler";
     return NULL;
 }
@@ -90,6 +95,8 @@ void dump_arm(void)
 {
     struct dump_settings ours = {DUMP_PATH, SMALL_DUMP_FLAGS, true};
 
+    /* Asking for a kernel's parameters ends with a call that fails, which a tool or the driver's log would show. */
+    region->reads_parameters = !variable("CUDA_LOG_FILE") && !is_under_tool();
     if (!settings()->pinpoint || program_has_chosen)
         return;
     reason = reason_to_stay_off();
@@ -101,9 +108,7 @@ void dump_arm(void)
         write_settings(&former);
         reason = "this driver would not arm a small core dump";
     }
-    /* Asking for a kernel's parameters ends with a call that fails, which the user's own log of the driver would show.
-     */
-    region->hashes_parameters = !reason && !variable("CUDA_LOG_FILE");
+    region->hashes_parameters = !reason;
 }
 
 /* Hazard: switching the dump off under a live context makes the driver ignore that context's faults. The driver loads

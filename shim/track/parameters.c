@@ -1,5 +1,6 @@
 #include "track/parameters.h"
 
+#include "frameworks/kernels.h"
 #include "region/ledger.h"
 #include "region/ring.h"
 #include "track/context.h"
@@ -11,6 +12,10 @@ enum {
     SET_BITS = 9,
     WAYS = 4
 };
+
+/* Linux maps heaps, stacks and GPU memory between these. Sizes lie below, and floating-point numbers above. */
+#define LOWEST_ADDRESS ((uint64_t)1 << 40)
+#define HIGHEST_ADDRESS ((uint64_t)1 << 48)
 
 /* Written under the region's lock, and read without it, as an entry of a ring is. */
 struct parameter_sizes {
@@ -44,13 +49,16 @@ void parameters_forget_all(void)
     }
 }
 
+/* NO_FUNCTION if its parameters are not worth asking about. PyTorch checks the tensors that it gives its own kernels,
+ * so only a core dump has a use for those. */
 static enum function named_by(uint64_t kernel)
 {
     if (!region_lock())
         return NO_FUNCTION;
 
     const struct entry *entry = ledger_find(region, ENTRY_KERNEL, kernel);
-    enum function function = entry ? entry->kernel.named_by : NO_FUNCTION;
+    bool is_wanted = entry && (region->hashes_parameters || !kernel_is_pytorchs(region->names + entry->kernel.name));
+    enum function function = is_wanted ? entry->kernel.named_by : NO_FUNCTION;
     region_unlock();
     return function;
 }
@@ -90,11 +98,40 @@ static SELDOM void learn_sizes(struct parameter_sizes *sizes, uint64_t kernel)
     errno = program_errno;
 }
 
-OFTEN uint32_t parameters_hash(uint64_t kernel, void *const *arguments)
+static uint32_t hash_of(const struct parameter_sizes *sizes, void *const *arguments)
 {
+    struct parameter_hash hash = {0};
+
+    for (int i = 0; i < sizes->count; i++)
+        parameter_hash_add(&hash, arguments[i], sizes->sizes[i]);
+    return parameter_hash_value(&hash);
+}
+
+ALWAYS_INLINE void note_pointers(struct launch *launch, const struct parameter_sizes *sizes, void *const *arguments)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < sizes->count; i++) {
+        uint64_t value;
+
+        if (sizes->sizes[i] != sizeof value)
+            continue;
+        memcpy(&value, arguments[i], sizeof value);
+        if (value - LOWEST_ADDRESS >= HIGHEST_ADDRESS - LOWEST_ADDRESS)
+            continue;
+        launch->pointers[count] = value;
+        launch->pointer_places[count] = (uint8_t)i;
+        if (++count == MOST_LAUNCH_POINTERS)
+            break;
+    }
+    launch->pointer_count = (uint8_t)count;
+}
+
+OFTEN void parameters_note(struct launch *launch, void *const *arguments)
+{
+    const uint64_t kernel = launch->kernel;
     const struct parameter_sizes *set = set_of(kernel);
     struct parameter_sizes sizes;
-    struct parameter_hash hash = {0};
     int way = 0;
 
     while (way < WAYS && !(__atomic_load_n(&set[way].kernel, __ATOMIC_RELAXED) == kernel &&
@@ -102,7 +139,7 @@ OFTEN uint32_t parameters_hash(uint64_t kernel, void *const *arguments)
         way++;
     if (RARELY(way == WAYS))
         learn_sizes(&sizes, kernel);
-    for (int i = 0; i < sizes.count; i++)
-        parameter_hash_add(&hash, arguments[i], sizes.sizes[i]);
-    return sizes.count ? parameter_hash_value(&hash) : NO_PARAMETER_HASH;
+    note_pointers(launch, &sizes, arguments);
+    if (RARELY(region->hashes_parameters) && sizes.count > 0)
+        launch->parameter_hash = hash_of(&sizes, arguments);
 }

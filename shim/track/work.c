@@ -77,14 +77,17 @@ ALWAYS_INLINE void fill_launch(struct launch *launch, struct thread *thread, con
 {
     const struct call *outermost = open_call(thread, 0);
     void *const *arguments = (void *const *)operand(call, 2);
-    bool is_hashed = arguments && outermost->meaning.library <= LIBRARY_RUNTIME && region->hashes_parameters;
+    bool is_read = arguments && outermost->meaning.library <= LIBRARY_RUNTIME && region->reads_parameters;
 
     launch->kernel = operand(call, 0);
     launch->stream = stream;
     launch->epoch = region->epoch;
     launch->launched_at = outermost->return_address;
     launch->stack = stack_note(thread);
-    launch->parameter_hash = is_hashed ? parameters_hash(launch->kernel, arguments) : NO_PARAMETER_HASH;
+    launch->parameter_hash = NO_PARAMETER_HASH;
+    launch->pointer_count = 0;
+    if (is_read)
+        parameters_note(launch, arguments);
     note_geometry(launch, call);
     launch->outermost = outermost->function;
     launch->device = (int16_t)thread->device;
@@ -152,7 +155,8 @@ OFTEN void work_keep_operation(struct thread *thread, const struct call *call, i
     ring_begin_write(operation);
     operation->thread = thread->id;
     memcpy(&operation->call, call, offsetof(struct call, words) + words * sizeof call->words[0]);
-    operation->last_launch = thread->launches[(thread->launch_count - 1) % LAUNCH_RING];
+    memcpy(&operation->last_launch, &thread->launches[(thread->launch_count - 1) % LAUNCH_RING],
+           offsetof(struct launch, pointers));
     if (call->meaning.library == LIBRARY_CUBLASLT)
         descriptors_read(call, &operation->matmul);
     ring_publish(operation, thread->launch_order);

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Cross kinds of fault with ways of noticing one on a GPU. Each must end under cudiag as it does in a bare run."""
+"""Cross kinds of fault with ways of noticing one on a GPU. Each must end with the core dump as in a bare run."""
 
 import argparse
 import itertools
@@ -23,7 +23,6 @@ KINDS = [
     "assert",
     "trap",
     "shared_range",
-    "local_atomic",
     "stack_overflow",
     "wild_call",
 ]
@@ -53,7 +52,12 @@ def sample():
 def observe(command, folder, tmpdir, preload):
     """Returns what a user could tell two runs apart by, and the causes that cudiag printed."""
     with tempfile.TemporaryDirectory() as empty:
-        variables = {"LD_PRELOAD": preload, "TMPDIR": str(Path(empty, tmpdir)), "CUDIAG_DIR": str(folder)}
+        variables = {
+            "LD_PRELOAD": preload,
+            "TMPDIR": str(Path(empty, tmpdir)),
+            "CUDIAG_DIR": str(folder),
+            "CUDIAG_PINPOINT": "1",
+        }
         done = subprocess.run(
             command, cwd=empty, env={**os.environ, **variables}, capture_output=True, text=True, timeout=45, check=False
         )

@@ -19,6 +19,9 @@ class Case:
     # Lines as FILE:TEXT, joined by &&. An `origin` must name each within its first six lines, or after ! must not.
     origin: str = "-"
     mention: str = "-"  # Patterns for cudiag's messages, joined by &&. @FILE:TEXT is a line, and a leading ! forbids.
+    # With this, `origin` and `mention` are for a run under CUDIAG_PINPOINT=1, and these are the patterns for a
+    # default run, where "origin" asks for one. If that run gives an origin, it must be the same.
+    default: str = "-"
     exit: str = "-"  # The exit statuses that are allowed, joined by |.
     alone: str = "no"  # With yes, it gets the GPU to itself.
 
@@ -40,9 +43,18 @@ class Case:
         return [(self.line_pattern(place), is_wanted) for place, is_wanted in terms(self.origin)]
 
     def mentions(self) -> list[tuple[str, bool]]:
+        return self.patterns(self.mention)
+
+    def default_mentions(self) -> list[tuple[str, bool]]:
+        return [
+            (r"\borigin \S+:\d" if term == "origin" else term, is_wanted)
+            for term, is_wanted in self.patterns(self.default)
+        ]
+
+    def patterns(self, column: str) -> list[tuple[str, bool]]:
         return [
             (self.line_pattern(term[1:]) if term.startswith("@") else term, is_wanted)
-            for term, is_wanted in terms(self.mention)
+            for term, is_wanted in terms(column)
         ]
 
 

@@ -33,6 +33,8 @@ def verdict(folder, output=OUTPUT, status=1, logged="earlier-fault", **columns):
     [
         {"origin": "model.py:gather && !model.py:print", "symptom": "illegal memory"},
         {"mention": "bad address && @model.py:print && !@model.py:scale && !rank"},
+        {"origin": "model.py:gather", "mention": "only with a dump", "default": "origin"},
+        {"origin": "model.py:gather", "default": "@model.py:gather", "output": OUTPUT.replace("origin ", "suspects")},
         {"cause": "*"},
         {"cause": "earlier-fault|peer-failed"},
         {"cause": "earlier-fault|peer-failed", "output": OUTPUT + "cudiag: error[peer-failed]: a peer"},
@@ -54,6 +56,8 @@ def test_a_run_passes(changes, tmp_path):
         ),
         ({"mention": "gather && illegal"}, "nothing matches /illegal/"),
         ({"origin": "!model.py:gather"}, "something matches"),
+        ({"origin": "model.py:scale", "default": "@model.py:gather"}, "in the origin"),
+        ({"default": "origin", "output": OUTPUT.replace("origin ", "suspects")}, "nothing matches"),
         ({"mention": "earlier"}, "nothing matches"),
         ({"mention": "!@model.py:print"}, "something matches"),
         ({"symptom": "bad address"}, "its output lacks"),
@@ -80,7 +84,7 @@ def test_a_text_that_several_lines_have_is_refused(tmp_path):
 def test_every_row_has_its_own_name_and_patterns_that_compile():
     assert len({case.name for case in CASES}) == len(CASES)
     for case in CASES:
-        for pattern in [case.symptom, *dict(case.origins()), *dict(case.mentions())]:
+        for pattern in [case.symptom, *dict(case.origins()), *dict(case.mentions()), *dict(case.default_mentions())]:
             assert not re.fullmatch(pattern, ""), case.name
 
 

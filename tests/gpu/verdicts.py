@@ -52,14 +52,16 @@ def judge_patterns(patterns: list[tuple[str, bool]], text: str, part: str) -> st
     return None
 
 
-def judge_failing(case: Case, outcome: Outcome) -> str | None:
+def judge_failing(case: Case, outcome: Outcome, way: str) -> str | None:
     # The cause's id and the case's folder are taken out, so that a mention can't be found in either.
     messages = HEADLINE.sub("", "\n".join(MESSAGE.findall(outcome.output))).replace(str(outcome.folder), "")
+    origin = "\n".join(ORIGIN.findall(messages))
+    has_less_evidence = way == "shim" and case.default != "-"
     return (
         judge_ending(case, outcome)
         or judge_causes(case, outcome)
-        or judge_patterns(case.origins(), "\n".join(ORIGIN.findall(messages)), "origin")
-        or judge_patterns(case.mentions(), messages, "message")
+        or judge_patterns(case.origins() if origin or not has_less_evidence else [], origin, "origin")
+        or judge_patterns(case.default_mentions() if has_less_evidence else case.mentions(), messages, "message")
     )
 
 
@@ -80,12 +82,12 @@ def judge_results(bare: Outcome, other: Outcome) -> str | None:
 
 
 def judge(case: Case, outcomes: dict[str, Outcome]) -> str | None:
-    """`outcomes` has one run, or for a healthy program one for each way of running it, the bare one first."""
+    """`outcomes` has a run for each way of running the case. A healthy program's bare one comes first."""
     for way, outcome in outcomes.items():
         if outcome.status is None:
             problem = "ran out of time"
         elif case.cause != "-":
-            problem = judge_failing(case, outcome)
+            problem = judge_failing(case, outcome, way)
         else:
             problem = judge_silent(case, outcome)
         if not problem and "bare" in outcomes:

@@ -45,4 +45,4 @@ def test_a_large_graph_is_cut_short_with_no_false_count(simulate):
     facts = outcome.of_type("failure")[0]["facts"]["kernels"]
 
     assert facts["more_candidates"]
-    assert f"at least {len(facts['candidates']) - explanation(outcome).count('layer_')} more" in explanation(outcome)
+    assert f"at least {len(facts['candidates']) - explanation(outcome).count(', at ')} more" in explanation(outcome)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from simulation import PROGRAMS
-from support import WHEELS, compile_c, run
+from support import COMMAND, WHEELS, compile_c, run
 
 NVIDIA = WHEELS / "cuda12/nvidia"
 NVRTC = NVIDIA / "cuda_nvrtc/lib/libnvrtc.so.12"
@@ -57,6 +57,18 @@ def test_a_compilers_log_is_quoted_and_left_for_the_program(tmp_path):
     assert outcome.printed == ["warning[compile-error]"]
     for text in (outcome.stdout, outcome.stderr):
         assert 'shade.cu(1): error: identifier "colur" is undefined' in text
+
+
+def test_the_source_in_a_compilers_log_is_left_out_on_request_and_masked_in_a_report(tmp_path):
+    secret = "a-key-that-nobody-may-see"
+    source = MISSPELLED.replace("colur", f'colur + sizeof "{secret}"')
+    program = f"build({source!r}); give_up()"
+
+    assert secret not in script(program, tmp_path, CUDIAG_SOURCE=0).stderr
+    assert secret in script(program, tmp_path).stderr
+    report = run([COMMAND, "report", "--markdown", "."], tmp_path, shim=None).stdout
+    assert "colur" in report
+    assert secret not in report
 
 
 def test_the_first_error_is_found_after_pages_of_warnings(tmp_path):

@@ -133,13 +133,49 @@ void advise_on_other_clients(struct diagnosis *diagnosis, const struct snapshot 
                 "First learn whose it was: read the MPS server's log, or run without MPS. If it was this one's:");
 }
 
+/* The log has a reason for the lack of a core dump only if one was asked for. */
+static bool pinpoint_would_help(const struct snapshot *snapshot)
+{
+    const struct gpu_info *gpu = gpu_in_use(snapshot);
+
+    return !*snapshot->faulting_kernel.kernel && !*snapshot->missing.faulting_kernel &&
+           !text_equal(variable_in(snapshot, "CUDIAG_PINPOINT"), "1") && !(gpu && may_be_under_mps(gpu)) &&
+           fault_status(snapshot) != CUDA_ERROR_LAUNCH_TIMEOUT;
+}
+
+static bool has_graph(const struct unfinished_kernels *kernels)
+{
+    EACH (launch, kernels->candidates) {
+        if (launch->is_graph || launch->replayed_at.present)
+            return true;
+    }
+    return false;
+}
+
 void advise_after_fault(struct diagnosis *diagnosis, const struct snapshot *snapshot,
                         const struct guilty_launch *guilty)
 {
+    bool is_open = !guilty->launch || guilty->has_several_lines;
+    bool lacks_kernel_line = !*snapshot->kernels.assertion && !guilty->source.is_prebuilt;
+
     if (origin_lacks_line(guilty))
         add_fix(diagnosis, "Build with -g, and the origin has its file and line.");
+    if ((is_open || lacks_kernel_line) && pinpoint_would_help(snapshot))
+        add_fix(diagnosis, "CUDIAG_PINPOINT=1 names %s at nearly no cost, but not with a profiler.",
+                !is_open            ? "the kernel's source line"
+                : lacks_kernel_line ? "the launch and the kernel's source line"
+                                    : "the launch");
     if (!guilty->launch && !launches_block(snapshot))
-        add_fix(diagnosis, "CUDA_LAUNCH_BLOCKING=1 stops the program at the guilty launch.");
-    if (snapshot->occasion != OCCASION_CORE_DUMP && !snapshot->deferred_until.present)
-        add_fix(diagnosis, "Every later CUDA call in this process will fail: restart it.");
+        add_fix(diagnosis, "CUDA_LAUNCH_BLOCKING=1 stops the program at the guilty launch%s.",
+                has_graph(&snapshot->kernels) ? ", but can't see inside a graph" : "");
+}
+
+void advise_to_restart(struct diagnosis *diagnosis, const struct snapshot *snapshot)
+{
+    if (snapshot->occasion == OCCASION_CORE_DUMP || snapshot->deferred_until.present)
+        return;
+    EACH (line, diagnosis->evidence) {
+        if (text_equal(line->label, "noticed"))
+            add_fix(diagnosis, "Every later CUDA call in this process will fail: restart it.");
+    }
 }

@@ -20,6 +20,9 @@ void add_noticed(struct diagnosis *diagnosis, const struct snapshot *snapshot, c
 /* Under MPS, adds the advice that must come before any other. */
 void advise_on_other_clients(struct diagnosis *diagnosis, const struct snapshot *snapshot);
 
-/* Adds the advice that comes last: how to learn the origin if it is not known, and to restart. */
+/* Adds how to learn the origin, or the kernel's line, if that is not known. */
 void advise_after_fault(struct diagnosis *diagnosis, const struct snapshot *snapshot,
                         const struct guilty_launch *guilty);
+
+/* Adds the last advice of any diagnosis that has had add_noticed, whichever cause it blames. */
+void advise_to_restart(struct diagnosis *diagnosis, const struct snapshot *snapshot);

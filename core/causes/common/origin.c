@@ -3,12 +3,15 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "causes/common/places.h"
+#include "frameworks/kernels.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
+    OWN_SUSPECTS_SHOWN = 12,
     SUSPECTS_SHOWN = 8,
+    SHORT_LIST = 4,
     LINE_WIDTH = 100
 };
 
@@ -89,22 +92,35 @@ static bool find_blocking_launch(struct guilty_launch *guilty, const struct snap
     return true;
 }
 
+static struct program_frames without_package(struct program_frames frames)
+{
+    frames.in_package.present = false;
+    return frames;
+}
+
 static void find_among_candidates(struct guilty_launch *guilty, const struct unfinished_kernels *kernels)
 {
     const struct launched_kernel *latest = kernels->candidates.items;
     struct program_frames frames = frames_of(latest);
+    struct program_frames own = without_package(frames);
+    bool is_named = kernels->matched_by != MATCHED_UNFINISHED && kernels->matched_by != MATCHED_THREAD;
     bool has_one_origin = !kernels->more_candidates && frames.own.count > 0;
-    bool has_one_kernel = !kernels->more_candidates || kernels->matched_by != MATCHED_UNFINISHED;
+    bool has_one_line = true;
+    bool has_one_kernel = !kernels->more_candidates || is_named;
 
     EACH (other, kernels->candidates) {
         struct program_frames others = frames_of(other);
+        struct program_frames others_own = without_package(others);
 
-        has_one_origin &= read_the_same(&frames, &others) && other->stack.is_forward == latest->stack.is_forward;
+        has_one_origin &= read_the_same(&own, &others_own);
+        has_one_line &= read_the_same(&frames, &others);
         has_one_kernel &= text_equal(other->name, latest->name) && !other->is_graph;
+        guilty->is_either_pass |= other->stack.is_forward != latest->stack.is_forward;
     }
     if (has_one_origin) {
         guilty->launch = latest;
-        guilty->frames = frames;
+        guilty->frames = has_one_line ? frames : own;
+        guilty->has_several_lines = !has_one_line;
     }
     if (has_one_kernel && !*guilty->kernel) {
         guilty->kernel = latest->name;
@@ -112,6 +128,15 @@ static void find_among_candidates(struct guilty_launch *guilty, const struct unf
     }
     if (*guilty->kernel)
         guilty->source = kernel_source_of(latest);
+}
+
+struct guilty_launch guilty_launch_among(struct launched_kernel_list candidates)
+{
+    struct guilty_launch guilty = {.kernel = "", .source = {"", "", false}};
+
+    find_among_candidates(&guilty,
+                          &(struct unfinished_kernels){.candidates = candidates, .matched_by = MATCHED_ARGUMENTS});
+    return guilty;
 }
 
 struct guilty_launch find_guilty_launch(const struct snapshot *snapshot)
@@ -148,8 +173,11 @@ static void add_replays(struct diagnosis *diagnosis, const struct snapshot *snap
         if (!*place || strstr(shown, text_format("\n%s\n", place)))
             continue;
         shown = text_format("%s%s\n", shown, place);
-        add_evidence(diagnosis, is_first ? "graph" : "", "%s %s",
-                     is_first ? "captured there, and replayed at" : "  or at", place);
+        if (is_first && text_equal(place, place_text(snapshot, diagnosis->origin.items)))
+            add_evidence(diagnosis, "graph", "captured there, and replayed at the same line");
+        else
+            add_evidence(diagnosis, is_first ? "graph" : "", "%s %s",
+                         is_first ? "captured there, and replayed at" : "  or at", place);
     }
 }
 
@@ -166,7 +194,9 @@ void add_origin(struct diagnosis *diagnosis, const struct snapshot *snapshot, co
         add_evidence(diagnosis, "", "  down to %s", place_text(snapshot, &frames->in_package));
     for (int i = 1; i < frames->own.count; i++)
         add_evidence(diagnosis, "", "  from %s", place_text(snapshot, &frames->own.items[i]));
-    if (guilty->launch->stack.is_forward)
+    if (guilty->is_either_pass)
+        add_evidence(diagnosis, "backward", "the kernel ran either at that line or in its backward pass");
+    else if (guilty->launch->stack.is_forward)
         add_evidence(diagnosis, "backward", "the kernel ran in the backward pass of that line");
     if (!guilty->is_noticing_call)
         add_replays(diagnosis, snapshot);
@@ -202,8 +232,23 @@ static const char *launch_title(const struct launched_kernel *launch)
                         : kernel_for_people(launch->name);
 }
 
-/* The innermost place that sets a launch apart from the other launches of its kernel. */
-static const char *distinguishing_place(const struct snapshot *snapshot, const struct launched_kernel_list *launches,
+/* The frames of each launch in a list, which are costly to pick out. */
+struct all_frames {
+    struct program_frames *items;
+    int count;
+};
+
+static struct all_frames frames_of_all(const struct launched_kernel_list *launches)
+{
+    struct all_frames all = {arena_allocate((size_t)launches->count * sizeof *all.items), 0};
+
+    for (; all.items && all.count < launches->count; all.count++)
+        all.items[all.count] = frames_of(&launches->items[all.count]);
+    return all;
+}
+
+/* The innermost place that sets a launch apart from the others, which may all go through one helper. */
+static const char *distinguishing_place(const struct snapshot *snapshot, const struct all_frames *others,
                                         const struct launched_kernel *launch)
 {
     struct program_frames frames = frames_of(launch);
@@ -214,9 +259,8 @@ static const char *distinguishing_place(const struct snapshot *snapshot, const s
         if (frames.own.count == 0 || (!*frames.own.items[0].function && frames.own.items[0].line <= 0))
             return "";
     }
-    EACH (other, *launches) {
-        struct program_frames others = text_equal(other->name, launch->name) ? frames_of(other) : frames;
-        int common = places_in_common(&frames, &others);
+    EACH (other, *others) {
+        int common = places_in_common(&frames, other);
 
         if (common > index && nth_place(&frames, common))
             index = common;
@@ -224,13 +268,15 @@ static const char *distinguishing_place(const struct snapshot *snapshot, const s
     return place_text(snapshot, nth_place(&frames, index));
 }
 
-static const char *suspect_text(const struct snapshot *snapshot, const struct launched_kernel_list *launches,
+static const char *suspect_text(const struct snapshot *snapshot, const struct all_frames *others,
                                 const struct launched_kernel *launch, bool names_kernel)
 {
-    const char *place = distinguishing_place(snapshot, launches, launch);
+    const char *place = distinguishing_place(snapshot, others, launch);
 
     if (*place && launch->stack.is_forward)
         place = text_format("the backward pass of %s", place);
+    if (*place && launch->arguments.count > 0)
+        place = text_format("%s (argument %s looks like a bad pointer)", place, launch->arguments.items[0].name);
     if (!names_kernel && !launch->is_graph)
         return place;
     return *place ? text_format("%s, at %s", launch_title(launch), place) : launch_title(launch);
@@ -245,25 +291,49 @@ static bool has_text(const struct string_list *texts, const char *wanted)
     return false;
 }
 
-/* The program's own kernels come first, so that a list that is cut loses only the libraries'. */
-static struct string_list suspect_texts(const struct snapshot *snapshot, const struct launched_kernel_list *launches,
-                                        const struct guilty_launch *guilty)
+struct suspects {
+    struct string_list texts;
+    int shown;              /* how many of those, from the first */
+    const char *hidden_own; /* the names of the program's own kernels that are in none of the shown */
+};
+
+/* A list has the program's own kernels, then those that index by data. The rest are shown only if there is nothing
+ * likelier, or if the list is short anyway. */
+static struct suspects list_suspects(const struct snapshot *snapshot, const struct launched_kernel_list *launches,
+                                     const struct guilty_launch *guilty)
 {
     const char *kernel = guilty->kernel;
-    struct string_list texts = {0};
+    struct suspects suspects = {.hidden_own = ""};
+    struct string_list titles = {0};
+    struct all_frames others = frames_of_all(launches);
 
-    for (int prebuilt = 0; prebuilt <= 1; prebuilt++) {
+    for (int suspicion = SUSPICION_OWN; suspicion >= SUSPICION_LOW; suspicion--) {
+        int most = suspicion == SUSPICION_OWN ? OWN_SUSPECTS_SHOWN : SUSPECTS_SHOWN;
+
+        if (suspicion == SUSPICION_LOW && suspects.shown > 0)
+            most = 0;
         EACH (launch, *launches) {
-            if (kernel_source_of(launch).is_prebuilt != prebuilt || (*kernel && !is_launch_of(launch, kernel)))
+            if ((int)suspicion_of_kernel(launch->name, kernel_source_of(launch).is_prebuilt) != suspicion ||
+                (*kernel && !is_launch_of(launch, kernel)))
                 continue;
 
-            const char *text =
-                guilty->launch ? launch_title(launch) : suspect_text(snapshot, launches, launch, !*kernel);
-            if (*text && !has_text(&texts, text))
-                *APPEND(string, texts) = text;
+            const char *title = launch_title(launch);
+            const char *text = guilty->launch && !guilty->has_several_lines
+                                   ? title
+                                   : suspect_text(snapshot, &others, launch, !*kernel);
+            if (!*text || has_text(&suspects.texts, text))
+                continue;
+            *APPEND(string, suspects.texts) = text;
+            if (suspects.texts.count <= most)
+                suspects.shown = suspects.texts.count;
+            else if (suspicion == SUSPICION_OWN && !has_text(&titles, title))
+                suspects.hidden_own = text_join(suspects.hidden_own, ", ", title);
+            *APPEND(string, titles) = title;
         }
     }
-    return texts;
+    if (suspects.texts.count <= SHORT_LIST)
+        suspects.shown = suspects.texts.count;
+    return suspects;
 }
 
 void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty)
@@ -272,11 +342,12 @@ void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, 
     bool has_candidates = kernels->candidates.count > 0;
     bool has_others = has_candidates ? kernels->more_candidates : kernels->more;
 
-    if (guilty->is_noticing_call || (guilty->launch && *guilty->kernel))
+    if (guilty->is_noticing_call || (guilty->launch && *guilty->kernel && !guilty->has_several_lines))
         return;
 
-    struct string_list texts =
-        suspect_texts(snapshot, has_candidates ? &kernels->candidates : &kernels->launched, guilty);
+    struct suspects suspects =
+        list_suspects(snapshot, has_candidates ? &kernels->candidates : &kernels->launched, guilty);
+    struct string_list texts = suspects.texts;
     if (texts.count == 0) {
         if (!*guilty->kernel)
             add_evidence(diagnosis, "suspects", "none: cudiag saw no launch since the last good synchronisation");
@@ -284,6 +355,8 @@ void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, 
     }
     if (guilty->launch)
         add_evidence(diagnosis, "suspects", "of what was launched there:");
+    else if (!*guilty->kernel && (kernels->matched_by == MATCHED_ASSERTION || kernels->matched_by == MATCHED_THREAD))
+        add_evidence(diagnosis, "suspects", "the unfinished launches that agree with the assertion:");
     else if (*guilty->kernel)
         add_evidence(diagnosis, "suspects", "%s:",
                      texts.count > 1 || has_others ? "cudiag can't tell which of its launches it was"
@@ -292,11 +365,11 @@ void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, 
         add_evidence(diagnosis, "suspects", "%s since the last good synchronisation:",
                      texts.count > 1 || has_others ? "cudiag can't tell which of these it was, all launched"
                                                    : "the only launch");
-    for (int i = 0; i < texts.count && i < SUSPECTS_SHOWN; i++)
+    for (int i = 0; i < suspects.shown; i++)
         add_evidence(diagnosis, "", "  %s", texts.items[i]);
-    if (texts.count > SUSPECTS_SHOWN)
-        add_evidence(diagnosis, "", "  or one of %s%d more, in the log", has_others ? "at least " : "",
-                     texts.count - SUSPECTS_SHOWN);
+    if (texts.count > suspects.shown)
+        add_evidence(diagnosis, "", "  or one of %s%d more, in the log%s%s", has_others ? "at least " : "",
+                     texts.count - suspects.shown, *suspects.hidden_own ? ", among them " : "", suspects.hidden_own);
     else if (has_others)
         add_evidence(diagnosis, "", "  or a launch that was not kept");
 }

@@ -10,10 +10,15 @@ struct guilty_launch {
     struct kernel_source source;          /* its name is empty if that is not known */
     const struct launched_kernel *launch; /* NULL unless the origin is known */
     struct program_frames frames;         /* of that launch */
+    bool has_several_lines;               /* the origin reaches several lines of a package, and it was one of them */
+    bool is_either_pass;                  /* both the origin and its backward pass launched a candidate */
     bool is_noticing_call;                /* launches wait for their kernels, so the one that failed is guilty */
 };
 
 struct guilty_launch find_guilty_launch(const struct snapshot *snapshot);
+
+/* As if it were known to be among these, of which there is at least one. */
+struct guilty_launch guilty_launch_among(struct launched_kernel_list candidates);
 
 /* Adds the lines labelled `origin`, and the diagnosis's member of that name; nothing if it is not known. */
 void add_origin(struct diagnosis *diagnosis, const struct snapshot *snapshot, const struct guilty_launch *guilty);

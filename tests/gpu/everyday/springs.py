@@ -1,7 +1,11 @@
 """A broken spring's partner is a marker, which a Numba kernel takes for an index."""
 
 import numpy
-from numba import cuda
+
+# numba-cuda refers to this as it starts, and NumPy 2.5 no longer has it.
+vars(numpy).setdefault("row_stack", numpy.vstack)
+
+from numba import cuda  # noqa: E402
 
 MASSES, BROKEN = 1024, 1 << 40
 

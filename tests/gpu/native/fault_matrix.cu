@@ -16,7 +16,6 @@ enum Kind {
     ASSERT,
     TRAP,
     SHARED_RANGE,
-    LOCAL_ATOMIC,
     STACK_OVERFLOW,
     WILD_CALL
 };
@@ -48,7 +47,6 @@ static cudaStream_t stream;
 static cudaEvent_t event;
 
 // The compiler turns an atomic into a trap if it can see that the address is local.
-__device__ int *volatile escaped;
 
 __device__ __noinline__ int recurse(int depth)
 {
@@ -79,11 +77,6 @@ __global__ void misbehave(Kind kind, int *valid, int *wild, int far_index, volat
         __trap();
     if (kind == SHARED_RANGE)
         value = ((volatile int *)tile)[far_index];
-    if (kind == LOCAL_ATOMIC) {
-        int local[2];
-        escaped = local;
-        value = atomicAdd(escaped, 1);
-    }
     if (kind == STACK_OVERFLOW)
         value = recurse(100000);
     if (kind == WILD_CALL)

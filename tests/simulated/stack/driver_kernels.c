@@ -36,6 +36,12 @@ __attribute__((format(printf, 1, 2))) static void print_piece(const char *format
 /* The real driver prints in pieces, from a thread of its own, once for each GPU thread that failed. */
 static void *print_assertion(void *kernel)
 {
+    const char *whole_line = text_setting("SIMULATED_ASSERTION", NULL);
+
+    if (whole_line) {
+        print_piece("%s\n", whole_line);
+        return NULL;
+    }
     for (unsigned thread = 0; thread < ASSERTING_THREADS; thread++) {
         print_piece("%s:%u: ", "kernels/indexing.cu", ASSERTION_LINE);
         print_piece("%s: ", (const char *)kernel);

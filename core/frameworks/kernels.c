@@ -1,0 +1,29 @@
+#include "frameworks/kernels.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+/* Inductor's and XLA's. Neither names a kernel that the user wrote in this way. */
+#define COMPILED_KERNELS "triton_???_fused*,fusion,fusion_*,*_fusion,*_fusion_*,wrapped_*"
+#define INDEXING_KERNELS "*ndex*,*ather*,*catter*,*mbedding*,*nll_loss*,*parse*"
+
+bool kernel_is_pytorchs(const char *name)
+{
+    static const char namespaces[][24] = {"_ZN2at6native", "_ZN2at4cuda", "_ZN14at_cuda_detail"};
+
+    for (size_t i = 0; i < COUNT(namespaces); i++) {
+        if (strncmp(name, namespaces[i], strlen(namespaces[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
+enum suspicion suspicion_of_kernel(const char *name, bool is_prebuilt)
+{
+    if (!is_prebuilt && !kernel_is_pytorchs(name) && !text_matches(name, COMPILED_KERNELS))
+        return SUSPICION_OWN;
+    /* The index of arange's kernel is only its thread's. */
+    return text_matches(name, INDEXING_KERNELS) && !strstr(name, "elementwise_kernel_with_index") ? SUSPICION_INDEXING
+                                                                                                  : SUSPICION_LOW;
+}
