@@ -280,7 +280,9 @@ const struct cause_page earlier_fault_page = {
                "whose.",
     .fix =
         "Check the indices, sizes and pointers that the launch was given. CUDA C++ needs `-g` for the origin's line, "
-        "and `-lineinfo` for the kernel's. The context is lost, so start the process again.",
+        "and `-lineinfo` for the kernel's. An optimised function that ends with a launch leaves no frame, so its "
+        "caller is given, unless you build with `-fno-optimize-sibling-calls`. The context is lost, so start the "
+        "process again.",
     .evidence = "The status is one that poisons the context, and not an assertion. The operands of the library calls "
                 "that launched those kernels are checked first, and one that is out of place takes the headline. No "
                 "kernel is blamed when the MPS server ended the client (810), an external device failed (911), or "

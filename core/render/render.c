@@ -42,6 +42,45 @@ static void add_line(struct page *page, int reserved, const char *label, const c
     page->lines++;
 }
 
+/* The length of a fix's first line. It ends with a sentence if it can, or else with a clause, and never within
+ * brackets or quotes, so that code and commands can be copied whole. */
+static size_t first_line_length(const char *text)
+{
+    size_t sentence = 0;
+    size_t clause = 0;
+    int depth = 0;
+    bool is_quoted = false;
+
+    if (strlen(text) <= TEXT_WIDTH)
+        return strlen(text);
+    for (size_t i = 0; text[i] && (i < TEXT_WIDTH || !clause); i++) {
+        depth += (strchr("([{", text[i]) != NULL) - (strchr(")]}", text[i]) != NULL);
+        is_quoted ^= text[i] == '"';
+        if (depth != 0 || is_quoted || text[i + 1] != ' ' || !strchr(".:,", text[i]))
+            continue;
+        clause = i + 1;
+        sentence = text[i] == '.' ? clause : sentence;
+    }
+    if (!clause)
+        return strlen(text);
+    return sentence ? sentence : clause;
+}
+
+static struct string_list fix_lines(const struct diagnosis *diagnosis)
+{
+    struct string_list lines = {0};
+
+    EACH (fix, diagnosis->fix) {
+        for (const char *rest = *fix; *rest; rest += strspn(rest, " ")) {
+            size_t length = first_line_length(rest);
+
+            *APPEND(string, lines) = text_slice(rest, length);
+            rest += length;
+        }
+    }
+    return lines;
+}
+
 const char *render_argument(const struct call_argument *argument)
 {
     return text_format("%s=%s", argument->name, call_value_text(argument->value));
@@ -197,7 +236,8 @@ const char *render_failure(const struct failure_record *failure, const struct st
     const struct diagnosis *diagnosis = best_diagnosis(failure);
     const char *who = *style->who ? text_format(" (%s)", text_printable(style->who)) : "";
     struct page page = {text_format("cudiag: %s%s\n", render_headline(failure, style->colour), who), 1};
-    int after_evidence = diagnosis->fix.count + LINES_FOR_CALL + 1;
+    struct string_list fixes = fix_lines(diagnosis);
+    int after_evidence = fixes.count + LINES_FOR_CALL + 1;
     /* The call that noticed a fault is innocent, and that line says all that matters of it. */
     const struct evidence_line *noticed = evidence_labelled(diagnosis, "noticed");
 
@@ -218,8 +258,8 @@ const char *render_failure(const struct failure_record *failure, const struct st
     }
     if (noticed)
         add_line(&page, 1, noticed->label, noticed->text);
-    EACH (fix, diagnosis->fix)
-        add_line(&page, LINES_FOR_CALL, fix == diagnosis->fix.items ? "fix" : "", *fix);
+    EACH (fix, fixes)
+        add_line(&page, LINES_FOR_CALL, fix == fixes.items ? "fix" : "", *fix);
     if (!noticed)
         add_failed_calls(&page, snapshot, diagnosis);
     add_line(&page, 1, "after", snapshot->mark);

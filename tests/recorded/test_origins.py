@@ -193,3 +193,26 @@ def test_what_an_assertion_means(expression, frames, headline):
     assert headline in text.splitlines()[0]
     assert "operator" not in text
     assert "CUDA_LAUNCH_BLOCKING" not in text
+
+
+def test_a_long_fix_is_broken_between_sentences():
+    lines = rows(message(launch(MAIN), dump={"arguments": [FREED]}), "fix")
+
+    assert lines[:2] == [
+        "If that argument is a pointer, it is the likely cause.",
+        "Free that memory only after its last use, or pass the pointer that replaced it.",
+    ]
+
+
+def test_a_line_and_its_backward_pass_are_one_origin():
+    text = message(launch(MAIN), launch(stack=stack(MAIN, is_forward=True)))
+
+    assert rows(text, "origin") == [MAIN_TEXT]
+    assert "either" in rows(text, "backward")[0]
+
+
+def test_one_call_that_reaches_two_lines_of_a_package_is_the_origin_and_they_are_suspects():
+    text = message(launch(MODEL, MAIN), launch(MODEL | {"line": 61}, MAIN))
+
+    assert rows(text, "origin") == [MAIN_TEXT]
+    assert [row.split()[0] for row in rows(text, "suspects")[1:]] == ["zoo/model.py:60", "zoo/model.py:61"]

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from simulation import PROGRAMS, build_scenario, only_failure
-from support import COMMAND
+from support import COMMAND, SIMULATED
 
 SECRET = "a-key-that-nobody-may-see"
 PROGRAM = f"""\
@@ -78,3 +78,27 @@ def test_a_c_program_with_debug_information_gets_its_line(simulate):
 
     assert "cublasCreate" in place["source"]
     assert f"{place['file']}:{place['line']} in {place['function']}: {place['source']}\n" in outcome.stderr
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_an_extension_that_was_built_as_the_program_ran_has_lines_unless_it_was_replaced(simulate, is_replaced):
+    (simulate.folder / "ops.c").write_text(
+        "int cuMemFree_v2(long);\nint release(long x) { return -cuMemFree_v2(x); }\n"
+    )
+    outcome = simulate.script(
+        f"""
+        import os, time
+        def build(): os.system("cc -g -shared -fPIC ops.c -o new.so {SIMULATED}/libcuda.so.1 && mv new.so ops.so")
+        use_gpu(0); time.sleep(0.05); build()
+        memory = made_by(driver.cuMemAlloc_v2, 256)
+        ctypes.CDLL(os.path.abspath("ops.so")).release(c_void_p(memory))
+        if {is_replaced}: build()
+        steer(FAULTING_KERNEL="wild", PARAMETER_SIZES="8")
+        argument = c_void_p(memory)
+        kernel = made_by(driver.cuModuleGetFunction, 0, b"wild")
+        driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, (c_void_p * 1)(ctypes.addressof(argument)), 0); sync()
+        """
+    )
+
+    assert "freed at " in outcome.stderr
+    assert ("ops.c:2 in release" in outcome.stderr) != is_replaced

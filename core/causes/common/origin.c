@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    OWN_SUSPECTS_SHOWN = 12,
+    OWN_SUSPECTS_SHOWN = 11,
     SUSPECTS_SHOWN = 8,
     SHORT_LIST = 4,
     LINE_WIDTH = 100
