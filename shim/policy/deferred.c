@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "region/lookup.h"
 #include "track/context.h"
 #include "track/history.h"
 #include "track/loads.h"
@@ -11,6 +12,7 @@
 /* Apart, so that a probe does not push out a failure that matters more. */
 enum slot {
     SLOT_FAILURE,
+    SLOT_EARLIER_FAILURE, /* of another thread than the one in SLOT_FAILURE */
     SLOT_PROBE,
     SLOT_NCCL,
     SLOT_REPEAT,
@@ -39,18 +41,23 @@ static enum slot slot_for(enum disposition disposition)
     }
 }
 
-void deferred_keep(struct incident *incident)
+/* If a newer thread has taken over its record, any thread's progress must do. */
+static bool own_thread_progressed(const struct incident *incident)
 {
-    incident_preserve(incident);
-    incident_discard(atomic_exchange(&slots[slot_for(incident->disposition)], incident));
+    for (const struct thread *thread = region->threads; thread < region->threads + region->threads_used; thread++) {
+        if (thread->id == incident->state.thread)
+            return thread_progressed_since(thread, incident->epoch, incident->state.device);
+    }
+    return progress_since(incident->epoch, incident->state.device);
 }
 
 static bool was_survived(const struct incident *incident)
 {
     bool is_old = clock_now(CLOCK_MONOTONIC) - incident->time > PROBE_LIFE;
 
+    /* Other threads go on using the GPU while one is dying of its failure. */
     if (incident->disposition == DEFERRED)
-        return progress_since(incident->epoch, incident->state.device);
+        return is_old ? progress_since(incident->epoch, incident->state.device) : own_thread_progressed(incident);
     /* A program that is dying of it may still use the GPU on its way out, to save a checkpoint. */
     if (incident->disposition == DEFERRED_REPEAT)
         return is_old && progress_since(incident->epoch, incident->state.device);
@@ -60,6 +67,19 @@ static bool was_survived(const struct incident *incident)
         return is_old || any_success_since(incident->epoch);
     return is_old || progress_since(incident->epoch, NO_DEVICE) ||
            (incident->occasion == OCCASION_LOAD && load_was_made_good(&incident->state.load));
+}
+
+void deferred_keep(struct incident *incident)
+{
+    enum slot slot = slot_for(incident->disposition);
+    int thread = incident->state.thread;
+
+    incident_preserve(incident);
+
+    struct incident *earlier = atomic_exchange(&slots[slot], incident);
+    if (slot == SLOT_FAILURE && earlier && earlier->state.thread != thread && !was_survived(earlier))
+        earlier = atomic_exchange(&slots[SLOT_EARLIER_FAILURE], earlier);
+    incident_discard(earlier);
 }
 
 static bool is_anything(const struct incident *incident)

@@ -164,6 +164,32 @@ def test_an_abort_after_an_exit_with_0_is_still_reported(simulate):
     assert (outcome.status, outcome.printed) == (-signal.SIGABRT, ["warning[memory-request]"])
 
 
+class TestOtherThreads:
+    @staticmethod
+    def on_thread(work):
+        return f"import threading; other = threading.Thread(target=lambda: ({work})); other.start(); other.join()"
+
+    @pytest.mark.parametrize(
+        "work",
+        [
+            "use_gpu(0), launch('scale')",
+            "allocate()",
+            "use_gpu(0), steer(FAIL='cuStreamCreate=1'), made_by(driver.cuStreamCreate, 0), launch('scale')",
+        ],
+        ids=["a launch", "an allocation", "a failure that it survives"],
+    )
+    def test_their_work_does_not_hide_the_failure_that_ends_the_process(self, simulate, work):
+        outcome = simulate.script(f"allocate(); allocate(1 << 40); {self.on_thread(work)}; give_up()")
+
+        assert outcome.printed == ["warning[memory-request]"]
+
+    @pytest.mark.parametrize("afterwards", ["pass", on_thread("free(0)")], ids=["ended", "replaced"])
+    def test_one_that_recovered_by_itself_is_not_blamed(self, simulate, afterwards):
+        recovery = self.on_thread("allocate(1 << 40), allocate()")
+
+        assert_silent(simulate.script(f"allocate(); {recovery}; {afterwards}; give_up()"))
+
+
 class TestReset:
     FAULT = "use_gpu(0); launch('gather'); sync(); steer(ASSERTING_KERNEL='', FAULTING_KERNEL='scatter')"
 
