@@ -167,9 +167,17 @@ bool log_file_write(struct log_file *log, const char *record)
     return have_file(log) && append_record(log, record);
 }
 
+/* A program may clear its output folder, and a write to a deleted file still succeeds. */
+static bool was_deleted(const struct log_file *log)
+{
+    struct stat status;
+
+    return file_still_ours(&log->file) && fstat(log->file.descriptor, &status) == 0 && status.st_nlink == 0;
+}
+
 bool log_file_write_anywhere(struct log_file *log, const char *record)
 {
-    if (log_file_write(log, record))
+    if (!was_deleted(log) && log_file_write(log, record))
         return true;
 
     struct kept_file full = log->file;

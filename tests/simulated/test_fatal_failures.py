@@ -250,6 +250,19 @@ class TestForkedWorker:
         assert simulate("allocate=1 fork count exit=1").printed == ["warning[fork-after-init]"]
 
 
+@pytest.mark.parametrize("removal", ["shutil.rmtree('out')", "os.remove(*glob.glob('out/*'))"], ids=["folder", "file"])
+def test_a_log_that_the_program_deleted_is_made_anew(simulate, removal):
+    outcome = simulate.script(
+        f"import glob, shutil; handle = blas(); {REJECTS}; gemm(handle, lda=1); launch('scale'); {removal}\n"
+        "allocate(1 << 40); give_up()",
+        CUDIAG_DIR="out",
+    )
+    (log,) = simulate.folder.glob("out/*.log")
+
+    assert "memory-request" in log.read_text()
+    assert log.name in last_words(outcome)
+
+
 class TestNoRoom:
     def test_a_trace_that_has_filled_its_file_leaves_the_diagnostic_a_new_one(self, simulate):
         steps = f"limit-file-size=100000 {'sync ' * 400}{IMMEDIATE} exit=1"
