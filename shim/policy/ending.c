@@ -110,7 +110,7 @@ static bool report_fatal_load(const struct ending *ending)
  * call has failed. */
 static bool report_core_dump(const struct ending *ending)
 {
-    if (!gpu_dump_exists() || !history_join() || !is_new_fault(this_thread))
+    if (!gpu_dump_exists() || !history_join() || !is_new_fault(this_thread, NULL))
         return false;
 
     struct incident *incident = take_incident(OCCASION_CORE_DUMP, DEFERRED, this_thread, NULL, NULL);

@@ -188,7 +188,7 @@ void policy_failed_call(struct thread *thread, const struct call *call)
     struct report *report = report_begin(thread);
     bool is_fault = failed_with_any(thread, call, status_is_sticky);
 
-    if (is_fault && !is_new_fault(thread))
+    if (is_fault && !is_new_fault(thread, call))
         publish_count(1);
     else if (thread->inside_count > 0 || call->meaning.library <= LIBRARY_RUNTIME || !driver_has_shut_down())
         decide_on_call(thread, call, is_fault);

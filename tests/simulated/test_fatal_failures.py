@@ -216,6 +216,23 @@ class TestReset:
 
         assert simulate.script(program, **ASSERTS).printed == ["error[earlier-assert]"]
 
+    def test_the_old_status_does_not_hide_a_new_fault(self, simulate):
+        outcome = simulate.script(
+            f"{self.FAULT}; driver.cuDevicePrimaryCtxReset_v2(0); steer(FAIL='cuCtxSynchronize=710'); sync()\n"
+            "steer(FAIL=''); launch('scatter'); sync(); give_up()",
+            **ASSERTS,
+        )
+
+        assert outcome.printed == ["error[earlier-assert]", "error[earlier-fault]"]
+        assert "earlier-fault" in last_words(outcome)
+
+    def test_a_blocking_launch_that_faults_at_once_is_a_new_fault(self, simulate):
+        program = f"{self.FAULT}; driver.cuDevicePrimaryCtxReset_v2(0); launch('scatter'); give_up()"
+        outcome = simulate.script(program, **ASSERTS, CUDA_LAUNCH_BLOCKING=1)
+
+        assert outcome.printed == ["error[earlier-assert]", "error[earlier-fault]"]
+        assert "scatter" in last_words(outcome)
+
     def test_another_gpus_clears_nothing(self, simulate):
         program = f"{self.FAULT}; driver.cuDevicePrimaryCtxReset_v2(1); sync(); give_up()"
 
