@@ -1,5 +1,6 @@
 #include "policy/printed.h"
 
+#include "base/system.h"
 #include "base/text.h"
 #include "track/context.h"
 
@@ -17,6 +18,8 @@ static struct {
     int64_t last_explained_time;
     struct reminder reminder;
     bool reminds_of_error;
+    int64_t reminded_time; /* 0 unless it is a failure that a program can recover from */
+    uint64_t reminded_epoch;
 } printed;
 
 static bool is_unexplained(const struct diagnostic *diagnostic)
@@ -128,6 +131,8 @@ static void remind_of(const struct diagnostic *diagnostic, bool stands_above)
     text_copy(reminder->above, sizeof reminder->above, stands_above ? diagnostic->headline : "");
     text_copy(reminder->origin, sizeof reminder->origin, diagnostic->origin);
     printed.reminds_of_error = diagnostic->is_error;
+    printed.reminded_time = diagnostic->is_speculative || diagnostic->is_fault ? 0 : diagnostic->time;
+    printed.reminded_epoch = diagnostic->epoch;
 }
 
 void printed_add(const struct diagnostic *diagnostic, enum novelty novelty)
@@ -148,13 +153,17 @@ void printed_forget(void)
     printed.count = 0;
     printed.latest.time = 0;
     printed.last_explained_time = 0;
-    printed_take_reminder();
+    printed.reminder.above[0] = printed.reminder.also[0] = '\0';
 }
 
 struct reminder printed_take_reminder(void)
 {
     struct reminder reminder = printed.reminder;
+    int64_t age = clock_now(CLOCK_MONOTONIC) - printed.reminded_time;
 
+    if (reminder.above[0] && printed.reminded_time && age > AFTERMATH &&
+        progress_since(printed.reminded_epoch, NO_DEVICE))
+        reminder.seconds_survived = age / SECOND;
     printed.reminder.above[0] = printed.reminder.also[0] = '\0';
     return reminder;
 }

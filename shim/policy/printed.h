@@ -42,9 +42,10 @@ void printed_forget(void);
 
 /* The headlines to repeat after the program's own last output. */
 struct reminder {
-    char above[1 * KIB];  /* of the diagnostic that most likely ended it; empty if there is nothing to repeat */
-    char origin[2 * KIB]; /* its lines that say where */
-    char also[1 * KIB];   /* of another, from the same moment */
+    char above[1 * KIB];      /* of the diagnostic that most likely ended it; empty if there is nothing to repeat */
+    char origin[2 * KIB];     /* its lines that say where */
+    char also[1 * KIB];       /* of another, from the same moment */
+    int64_t seconds_survived; /* its age, if the program has long gone on using the GPU; or else 0 */
 };
 
 /* Each is given once. */

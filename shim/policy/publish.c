@@ -251,6 +251,12 @@ bool publish_snapshot(struct incident *incident)
     return written;
 }
 
+static const char *survival_line(int64_t seconds)
+{
+    return render_line(
+        "when", text_format("%" PRId64 " s ago, and the program has used the GPU since; it may be unrelated", seconds));
+}
+
 static const char *reminder_text(const struct reminder *reminder)
 {
     const char *rank = *who() ? text_format(" (%s)", text_printable(who())) : "";
@@ -260,7 +266,8 @@ static const char *reminder_text(const struct reminder *reminder)
 
     if (!*reminder->above || settings()->stderr_style != STDERR_TEXT)
         return "";
-    return text_format("cudiag: see above for %s%s\n%s%s%s", reminder->above, rank, reminder->origin,
+    return text_format("cudiag: see above for %s%s\n%s%s%s%s", reminder->above, rank, reminder->origin,
+                       reminder->seconds_survived ? survival_line(reminder->seconds_survived) : "",
                        *reminder->also ? render_line("also", reminder->also) : "",
                        render_line("log", text_format("%s%s", log_whereabouts(), repeats)));
 }

@@ -128,6 +128,15 @@ def test_the_reminder_names_the_last_cause_and_not_one_that_was_survived(simulat
     assert "invalid-argument" not in last_words(outcome)
 
 
+def test_the_reminder_of_an_error_that_was_long_survived_says_so(simulate):
+    program = (
+        f"import time; handle = blas(); {REJECTS}; gemm(handle, lda=1); launch('scale'); time.sleep({{}}); give_up()"
+    )
+
+    assert "unrelated" not in last_words(simulate.script(program.format(0)))
+    assert re.search(r"when +\d+ s ago, .* may be unrelated", last_words(simulate.script(program.format(10))))
+
+
 def test_the_last_of_more_failures_than_are_printed_is_kept(simulate):
     program = "sync()\nfor status in range(1000, 1040): steer(FAIL=f'cuCtxSynchronize={status}'); sync()\n"
     outcome = simulate.script(
