@@ -3,15 +3,8 @@
 #include "base/text.h"
 #include "cuda/libraries.h"
 
-struct loaded_object *loaded_object_append(struct loaded_object_list *list)
-{
-    struct loaded_object *items = list_make_room(list->items, list->count, &list->capacity, sizeof *items);
-    struct loaded_object *object = items ? &(list->items = items)[list->count++] : &list->spare;
-
-    list->lost_item |= !items;
-    *object = (struct loaded_object){.path = "", .name = "", .reported_version = ""};
-    return object;
-}
+DEFINE_APPEND(loaded_object, struct loaded_object,
+              *item = ((struct loaded_object){.path = "", .name = "", .reported_version = ""}))
 
 const struct loaded_object *loaded_object_at(const struct process_image *process, uint64_t address)
 {

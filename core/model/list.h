@@ -15,6 +15,22 @@
     };                                                                                  \
     type *name##_append(struct name##_list *list) /* NOLINT(bugprone-macro-parentheses) */
 
+/* Defines name_append. `initialise` is a statement that makes `*item` unknown. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type */
+#define DEFINE_APPEND(name, type, initialise)                                                  \
+    type *name##_append(struct name##_list *list)                                              \
+    {                                                                                          \
+        type *items = list_make_room(list->items, list->count, &list->capacity, sizeof(type)); \
+        type *item = items ? &items[list->count++] : &list->spare;                             \
+                                                                                               \
+        list->items = items ? items : list->items;                                             \
+        list->lost_item |= !items;                                                             \
+        list->present = true;                                                                  \
+        initialise;                                                                            \
+        return item;                                                                           \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* A new last item with every field unknown; never NULL. It may move the items before it. */
 #define APPEND(name, list) name##_append(&(list))
 

@@ -78,19 +78,6 @@ enum record_type record_type_named(const char *name)
 #include "model/enums.def"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type */
-#define DEFINE_APPEND(name, type, initialise)                                                  \
-    type *name##_append(struct name##_list *list)                                              \
-    {                                                                                          \
-        type *items = list_make_room(list->items, list->count, &list->capacity, sizeof(type)); \
-        type *item = items ? &items[list->count++] : &list->spare;                             \
-                                                                                               \
-        list->items = items ? items : list->items;                                             \
-        list->lost_item |= !items;                                                             \
-        list->present = true;                                                                  \
-        initialise;                                                                            \
-        return item;                                                                           \
-    }
-
 #define BEGIN(type, json_name, description)     \
     static void clear_##type(struct type *self) \
     {                                           \

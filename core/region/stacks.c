@@ -6,7 +6,8 @@
 static size_t read_record(void *contents, size_t room, const struct stack_store *store, uint32_t id,
                           enum record_kind kind)
 {
-    const uint64_t used = store->units_used;
+    /* A store that has no record is a hole in the region, which a read would fill. */
+    const uint64_t used = id ? store->units_used : 0;
     const uint8_t *place = (const uint8_t *)store->ring + record_unit(id) * STORE_UNIT;
     struct record_header header;
 
