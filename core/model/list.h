@@ -35,11 +35,12 @@
 #define APPEND(name, list) name##_append(&(list))
 
 /* An empty list's items are NULL, to which C lets nothing be added. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
 #define EACH_TO_CHANGE(item, list) \
-    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++) // NOLINT
-#define EACH(item, list)                                                                                   \
-    for (const __typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; \
-         item++) // NOLINT
+    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
+#define EACH(item, list) \
+    for (const __typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* `items`, or a larger copy if they fill their capacity; NULL if memory ran out. */
 void *list_make_room(void *items, int count, int *capacity, size_t item_size);
