@@ -17,6 +17,8 @@ PRIVATE = [
     (r'/[^":]*?/lib/python(3\.\d+)/site-packages', r"/home/user/venv/lib/python\1/site-packages"),
     (r'/[^":]*?/tests/gpu/', "/home/user/cudiag/tests/gpu/"),
     (r'/[^":]*?/libcudiag\.so', "/usr/local/lib/libcudiag.so"),
+    (r"/tmp/torchinductor_root", "/tmp/torchinductor_user"),
+    (r"/opt/torch/\.venv", "/home/user/venv"),
     (r"/root/", "/home/user/"),
     (r"/tmp/tmp\w{8}", "/home/user/build"),
     (r'"VIRTUAL_ENV":"[^"]*"', '"VIRTUAL_ENV":"/home/user/venv"'),
