@@ -141,8 +141,8 @@ ALWAYS_INLINE uint32_t note_by_addresses(const struct python_reader *reader, uin
 
     for (int way = 0; way < RECENT_STACK_WAYS; way++) {
         if (ring_read(&recent, &ways[way], sizeof recent, key) &&
-            now - recent.verified_at < TICKS_UNTIL_VERIFIED_AGAIN && record_is_young(recent.id) &&
-            hash_watched(reader, recent.watched) == recent.watched_hash)
+            (reader->layout->code.version || now - recent.verified_at < TICKS_UNTIL_VERIFIED_AGAIN) &&
+            record_is_young(recent.id) && hash_watched(reader, recent.watched) == recent.watched_hash)
             return recent.id;
     }
     return NO_STACK;
