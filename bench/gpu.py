@@ -112,10 +112,12 @@ def start_up(folder: str) -> float:
 
 
 def compare(folder: str) -> None:
-    ways = {way: WAYS[way] for way in ("a second bare process", "cudiag", "CUDIAG_PINPOINT=1")}
-    ways["the baseline"] = {"LD_PRELOAD": str(BASELINE[0])}
+    """Processes differ by about as much as the builds do, so each build runs in two."""
+    ways = {way: WAYS[way] for way in ("a second bare process", "CUDIAG_PINPOINT=1")}
+    for number in (1, 2):
+        ways |= {f"cudiag {number}": CUDIAG, f"the baseline {number}": {"LD_PRELOAD": str(BASELINE[0])}}
     with started(ways, folder) as (bare, workers):
-        for load, turns in {"deep-gemm": 300, "training": 100, "large-gemm": 30, "graph": 30}.items():
+        for load, turns in {"deep-gemm": 200, "training": 70, "large-gemm": 20, "graph": 20}.items():
             between_processes(bare, workers, load, turns)
 
 
