@@ -22,7 +22,7 @@ WITH_JQ = sorted({line for line in LINES if line.startswith("jq ")})
 LINKS = {
     f"{page.name}:{name}#{anchor}": ((page.parent / name).resolve() if name else page, anchor)
     for page, text in PAGES.items()
-    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text)
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", text))
 }
 TRAIN = "import os; from calls import *; os.sys.exit(gemm(blas(), lda=1) != 0)"
 

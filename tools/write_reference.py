@@ -98,7 +98,7 @@ def main() -> None:
         ("cudiag.1", "settings", [setting_in_roff(setting) for setting in settings]),
     ]
     for file in ["../README.md", *(page.name for page in arguments.docs.glob("*.md"))]:
-        for name in re.findall(r"Begin message (\w+),", (arguments.docs / file).read_text()):
+        for name in re.findall(r"Begin message ([\w.]+),", (arguments.docs / file).read_text()):
             blocks.append((file, f"message {name}", [recorded_message(name)]))
     for file, name, lines in blocks:
         page = arguments.docs / file

@@ -14,7 +14,11 @@ void crash(const struct snapshot *snapshot, struct findings *out)
                                                 in_call ? text_format("while %s was running", failed_function(snapshot))
                                                         : "outside any CUDA call");
 
+    const struct call_record *last = last_finished_call(snapshot);
     list_threads(diagnosis, snapshot);
+    if (last && last->status.value != 0 && text_equal(snapshot->death.signal, "SIGSEGV"))
+        add_fix(diagnosis, "%s had just failed: check its status before you use what it should have given.",
+                call_name(last));
     if (in_call && !text_equal(snapshot->death.signal, "SIGABRT"))
         add_fix(diagnosis,
                 "Check the host pointers and handles that it was given. A thread that was not in CUDA may be "

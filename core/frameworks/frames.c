@@ -101,6 +101,16 @@ static void add_frame(struct source_place_list *own, struct source_place place)
         *APPEND(source_place, *own) = place;
 }
 
+/* torch.compile replaces a function's code with a call that is numbered as its `def`. The caller's line says more. */
+static bool is_replaced_code(const struct python_frame_info_list *stack, int index)
+{
+    bool has_caller = false;
+
+    for (int i = index + 1; i < stack->count; i++)
+        has_caller |= owner_of_python_frame(stack, i) == CODE_OF_USER;
+    return has_caller && text_matches(stack->items[index].source, "def *:,@*");
+}
+
 static struct program_frames python_frames(const struct python_frame_info_list *stack, enum code_owner wanted)
 {
     struct program_frames frames = {0};
@@ -109,7 +119,7 @@ static struct program_frames python_frames(const struct python_frame_info_list *
     for (int i = 0; i < stack->count; i++) {
         enum code_owner owner = owner_of_python_frame(stack, i);
 
-        if (owner == wanted)
+        if (owner == wanted && !is_replaced_code(stack, i))
             add_frame(&frames.own, place_of(&stack->items[i]));
         else if (owner == CODE_OF_PACKAGE && !frames.own.count && !frames.in_package.present)
             frames.in_package = place_of(&stack->items[i]);

@@ -143,8 +143,10 @@ static bool locate(struct operand_info *described, struct memory_map *map, const
         describe_range(described, range, end);
         return needed <= end && is_near && (operand->side != SIDE_HOST || range->place < NO_DEVICE);
     }
+    /* Any mapping, ours too, may have taken a freed range since. But malloc never returns the very start of one. */
+    bool was_allocation = range && range->freed && range->start == operand->address;
     /* A full ledger may have missed its pinning. */
-    if (operand->address && !region->incomplete && is_host_memory(map, operand->address)) {
+    if (operand->address && !was_allocation && !region->incomplete && is_host_memory(map, operand->address)) {
         described->place = OPERAND_PLACE_HOST;
         return operand->side != SIDE_DEVICE || map->reader->live->device_reaches_host(device);
     }
@@ -162,8 +164,16 @@ bool describe_pointer(struct operand_info *described, struct memory_map *map, ui
 {
     operand_info_init(described)->address = address;
     described->side = OPERAND_SIDE_DEVICE;
-    return locate(described, map, &(struct operand){.address = address, .bytes = 1, .side = SIDE_DEVICE}, launch->epoch,
-                  launch->device);
+
+    const struct range *range = memory_map_find(map, address, launch->epoch);
+    bool is_in_reach = locate(described, map, &(struct operand){.address = address, .bytes = 1, .side = SIDE_DEVICE},
+                              launch->epoch, launch->device);
+    /* It was the GPU's and is now the host's, and nothing says which it was at the launch. */
+    if (described->place == OPERAND_PLACE_HOST && range && range->freed) {
+        described->place = OPERAND_PLACE_UNKNOWN;
+        return true;
+    }
+    return is_in_reach;
 }
 
 /* Returns whether all are in place. */

@@ -65,6 +65,11 @@ def test_death_outside_any_call(cudiag, worker, step, headline):
     assert "last     cublasSscal = CUBLAS_STATUS_SUCCESS" in outcome.stderr
 
 
+def test_a_crash_just_after_a_refusal_says_to_check_the_status(cudiag, worker):
+    assert "had just failed: check its status" in cudiag.run(worker, "fill", "create", "raise=11").stderr
+    assert "had just failed" not in cudiag.run(worker, "create", "raise=11").stderr
+
+
 def test_abort_that_passes_on_a_printed_error_is_not_printed_too(cudiag, worker):
     assert cudiag.run(worker, "fill", "create", "abort").printed == ["error[memory-own]"]
 

@@ -1,5 +1,6 @@
 """How far a fault is narrowed down with no core dump: by an assertion's text, and by the pointers of each launch."""
 
+import mmap
 import re
 import textwrap
 
@@ -101,6 +102,15 @@ def test_the_one_line_with_a_bad_pointer_is_probably_the_origin(diagnose, bad, m
     assert (origin(cause), cause["summary"]) == ("at_guilty", f"deposit probably read or wrote {memory}")
     assert f"2 looks like a pointer to {memory}" in text_of(cause)
     assert "decay" not in text_of(cause)
+
+
+@pytest.mark.parametrize(("offset", "verdict"), [(0, "memory that was freed"), (256, "a bad address")])
+def test_a_freed_pointer_is_no_host_pointer_because_the_host_has_its_address_by_now(diagnose, offset, verdict):
+    private_anonymous_fixed = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | 0x100000
+    take = f"assert Library(None).mmap(bad - {offset}, 4096, 3, {private_anonymous_fixed}, -1, 0) != -1"
+    cause = diagnose(f"{LINES}{FREED}bad += {offset}; at_guilty(); at_other(); {take}; fault()")
+
+    assert cause["summary"].endswith(verdict)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ static const char *calls_in_flight(const struct thread_in_flight *thread)
     return calls;
 }
 
-static const struct call_record *last_finished_call(const struct snapshot *snapshot)
+const struct call_record *last_finished_call(const struct snapshot *snapshot)
 {
     const struct call_record *last = NULL;
 

@@ -4,4 +4,7 @@
 #include "causes/common/cause.h"
 
 /* Adds the calls that each thread was in. */
+/* The last outermost call that returned a status, or NULL. */
+const struct call_record *last_finished_call(const struct snapshot *snapshot);
+
 void list_threads(struct diagnosis *diagnosis, const struct snapshot *snapshot);

@@ -161,7 +161,7 @@ void advise_after_fault(struct diagnosis *diagnosis, const struct snapshot *snap
     if (origin_lacks_line(guilty))
         add_fix(diagnosis, "Build with -g, and the origin has its file and line.");
     if ((is_open || lacks_kernel_line) && pinpoint_would_help(snapshot))
-        add_fix(diagnosis, "CUDIAG_PINPOINT=1 names %s at nearly no cost, but not with a profiler.",
+        add_fix(diagnosis, "CUDIAG_PINPOINT=1 names %s for a few percent of speed; don't use it with a profiler.",
                 !is_open            ? "the kernel's source line"
                 : lacks_kernel_line ? "the launch and the kernel's source line"
                                     : "the launch");

@@ -354,7 +354,8 @@ void add_suspects(struct diagnosis *diagnosis, const struct snapshot *snapshot, 
         return;
     }
     if (guilty->launch)
-        add_evidence(diagnosis, "suspects", "of what was launched there:");
+        add_evidence(diagnosis, "suspects",
+                     "%s:", texts.count > 1 ? "the kernels launched there" : "the kernel launched there");
     else if (!*guilty->kernel && (kernels->matched_by == MATCHED_ASSERTION || kernels->matched_by == MATCHED_THREAD))
         add_evidence(diagnosis, "suspects", "the unfinished launches that agree with the assertion:");
     else if (*guilty->kernel)
