@@ -6,7 +6,7 @@ from functools import cache
 import cuda_headers
 import pytest
 from clang.cindex import CursorKind, TypeKind
-from support import BUILD, ROOT, WHEELS
+from support import ROOT, WHEELS
 
 HEADERS = "cuda.h cuda_runtime_api.h cublasLt.h"
 OLD_VERSIONS_TOO = "#define __CUDA_API_VERSION_INTERNAL\n#define NVML_NO_UNVERSIONED_FUNC_DEFS\n"
@@ -47,8 +47,8 @@ EQUAL = {
         ("SIZE(struct gpu, name)", "NVML_DEVICE_NAME_V2_BUFFER_SIZE"),
         ("SIZE(struct devices, kernel_driver)", "NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE"),
     ],
-    "capture/devices.c": [
-        ("UUID_BYTES", "sizeof(CUuuid)"),
+    "capture/devices.c": [("UUID_BYTES", "sizeof(CUuuid)")],
+    "host/gpus.c": [
         ("MODE_EXCLUSIVE_THREAD", "NVML_COMPUTEMODE_EXCLUSIVE_THREAD"),
         ("MODE_PROHIBITED", "NVML_COMPUTEMODE_PROHIBITED"),
         ("MODE_EXCLUSIVE_PROCESS", "NVML_COMPUTEMODE_EXCLUSIVE_PROCESS"),
@@ -57,10 +57,13 @@ EQUAL = {
         ("WRAPPER_MAGIC", "FATBINC_MAGIC"),
         *layout("wrapper", "__fatBinC_Wrapper_t", magic="magic", version="version", fat_binary="data"),
     ],
-    "capture/pinpoint.c": [
+    "capture/dump_settings.c": [
         ("SMALL_DUMP_FLAGS", "|".join(f"CU_COREDUMP_SKIP_{part}" for part in SKIPPED_IN_DUMP.split())),
     ],
     "track/work.c": [
+        ("STREAM_LEGACY", "CU_STREAM_LEGACY"),
+        ("STREAM_PER_THREAD", "CU_STREAM_PER_THREAD"),
+        ("NOT_CAPTURING", "CU_STREAM_CAPTURE_STATUS_NONE"),
         *members("geometry", "CUlaunchConfig", grid="gridDimX", block="blockDimX"),
         *layout("geometry", "CUlaunchConfig", shared_bytes="sharedMemBytes", stream="hStream"),
         *layout("geometry", "cudaLaunchConfig_t", grid="gridDim", block="blockDim", stream="stream"),
@@ -75,7 +78,7 @@ EQUAL = {
         ("offsetof(struct kernel_node, kernel)", "sizeof(CUDA_KERNEL_NODE_PARAMS_v1)"),
         *layout("kernel_node", "CUDA_KERNEL_NODE_PARAMS_v2", function="func", kernel="kern", context="ctx"),
     ],
-    "track/descriptors.c": [
+    "checker/request.h": [
         ("ORDER_COLUMNS", "CUBLASLT_ORDER_COL"),
         ("ORDER_ROWS", "CUBLASLT_ORDER_ROW"),
         ("EPILOGUE_DEFAULT", "CUBLASLT_EPILOGUE_DEFAULT"),
@@ -91,15 +94,20 @@ EQUAL = {
     "intercept/driver_log.c": [("LEVEL_ERROR", "CU_LOG_LEVEL_ERROR")],
 }
 
+NVIDIA_NAME = r"cu[A-Z]\w+|(cuda|cublas|cudnn|nccl|nvml)[A-Z]\w+"
 ASKING = sorted(
-    str(path.relative_to(ROOT / "shim"))
-    for path in ROOT.glob("shim/*/*.c")
-    if re.search(r'\b(FIND_FUNCTION|BIND)\([^;]*"(cu|nccl|nvml)', path.read_text())
+    f"{path.parent.name}/{path.name}"
+    for folder in ("core", "shim")
+    for path in ROOT.glob(f"{folder}/*/*.c")
+    if re.search(r"\b(FIND_FUNCTION|BIND|driver_function)\(", text := path.read_text())
+    and re.search(f'"({NVIDIA_NAME})"', text)
 )
+# These files give the names to a function of their own, which has one pointer for all of them.
+NAMED_APART = {"capture/dump_settings.c": ["cuCoredumpGetAttributeGlobal", "cuCoredumpSetAttributeGlobal"]}
 
 
 def parse_ours(file, epilogue=""):
-    flags = ["-D_GNU_SOURCE", f"-I{ROOT}/shim", f"-I{ROOT}/include", f"-I{BUILD}/cjson"]
+    flags = ["-D_GNU_SOURCE", *(f"-I{ROOT}/{folder}" for folder in ("core", "shim", "include"))]
     # libclang can't read gcc's stdatomic.h, so the file may have errors. They are not in what we look at.
     flags += ["-ferror-limit=0", "-isystem", cuda_headers.compiler_headers()]
     source = f'#include "{file}"\n{epilogue}'
@@ -133,28 +141,31 @@ def declared():
 
 
 def looked_up(file):
-    """Each function that the file finds by name, with the type that it casts it to."""
+    """Each function that the file finds by name, with the type that it is cast to or that its variable has."""
     functions = (each for each in parse_ours(file).get_children() if str(each.location.file).endswith(file))
-    for cast in (each for function in functions for each in function.walk_preorder()):
-        prototype = cast.type.get_canonical().get_pointee() if cast.kind == CursorKind.CSTYLE_CAST_EXPR else None
-        if prototype and prototype.kind == TypeKind.FUNCTIONPROTO:
-            names = (
-                each.spelling.strip('"') for each in cast.walk_preorder() if each.kind == CursorKind.STRING_LITERAL
-            )
-            yield from ((name, prototype) for name in names if name.startswith(("cu", "nccl", "nvml")))
+    for node in (each for function in functions for each in function.walk_preorder()):
+        if node.kind not in (CursorKind.CSTYLE_CAST_EXPR, CursorKind.VAR_DECL):
+            continue
+        prototype = node.type.get_canonical().get_pointee()
+        if prototype.kind == TypeKind.FUNCTIONPROTO:
+            texts = [
+                each.spelling.strip('"') for each in node.walk_preorder() if each.kind == CursorKind.STRING_LITERAL
+            ]
+            names = NAMED_APART.get(file, texts)
+            yield from ((name, prototype) for name in names if re.fullmatch(NVIDIA_NAME, name))
 
 
-def fits(ours, theirs):
+def is_compatible(ours, theirs):
     """Whether a value of our type can stand for one of theirs, as far as a callee can tell."""
     ours, theirs = ours.get_canonical(), theirs.get_canonical()
     if theirs.kind == TypeKind.FUNCTIONPROTO:
         mine, others = ([each.get_result(), *each.argument_types()] for each in (ours, theirs))
         # cuFuncGetAttribute shares a pointer with cuKernelGetAttribute, which has one more parameter.
-        return len(mine) >= len(others) and all(map(fits, mine, others))
+        return len(mine) >= len(others) and all(map(is_compatible, mine, others))
     if ours.kind == theirs.kind == TypeKind.POINTER:
         is_opaque = min(ours.get_pointee().get_size(), theirs.get_pointee().get_size()) <= 1
         is_function = theirs.get_pointee().kind == TypeKind.FUNCTIONPROTO
-        return (is_opaque and not is_function) or fits(ours.get_pointee(), theirs.get_pointee())
+        return (is_opaque and not is_function) or is_compatible(ours.get_pointee(), theirs.get_pointee())
     if theirs.kind == TypeKind.RECORD:
         return ours.get_size() >= theirs.get_size()
     return ours.get_size() == theirs.get_size()
@@ -164,4 +175,4 @@ def fits(ours, theirs):
 def test_prototypes_of_the_functions_that_the_shim_calls(file):
     found = list(looked_up(file))
     assert found
-    assert [name for name, prototype in found if not fits(prototype, declared()[name])] == []
+    assert [name for name, prototype in found if not is_compatible(prototype, declared()[name])] == []
