@@ -81,7 +81,8 @@ from another release
            lacks cublasSetEnvironmentMode
            comes from the LD_LIBRARY_PATH entry {entry}, which matches the module cudnn/9.1.0
   good     {CUBLAS} (nvidia-cublas-cu12==12.9.1.4)
-  fix      Take {entry} out of LD_LIBRARY_PATH: module unload cudnn/9.1.0.
+  fix      Take {entry} out of LD_LIBRARY_PATH:
+           module unload cudnn/9.1.0.
            Or put {CUBLAS.parent} before it.
 """
     )
