@@ -23,9 +23,8 @@ void compile_error(const struct snapshot *snapshot, struct findings *out)
         add_fix(diagnosis, "Give it the folder with that header (-I). For CUDA's own, install the toolkit's headers "
                            "and set CUDA_PATH.");
     else
-        add_fix(diagnosis,
-                "Correct what the log names. If a framework wrote the code, check that it was built for this "
-                "CUDA release.");
+        add_fix(diagnosis, "Fix what the log names. If a framework wrote the code, check that it was built for this "
+                           "CUDA release.");
 }
 
 const struct cause compile_error_cause = {.id = "compile-error"};
@@ -34,7 +33,7 @@ const struct cause_page compile_error_page = {
     .topic = TOPIC_START,
     .summary = "NVRTC or the driver could not compile a kernel, or nvJitLink could not link one.",
     .details = "The message quotes the compiler's log from its first error.",
-    .fix = "Correct what the log names. If a framework wrote the code, its CUDA headers or libraries are "
+    .fix = "Fix what the log names. If a framework wrote the code, its CUDA headers or libraries are "
            "usually missing, or of another release.",
     .evidence = "The compiler's call failed and left a log, or the driver said that the PTX is invalid.",
     .rank = 40,

@@ -81,7 +81,7 @@ def test_the_first_error_is_found_after_pages_of_warnings(tmp_path):
 
 @pytest.mark.parametrize(
     ("program", "advice"),
-    [("build('#include <missing.h>')", "(-I)"), (f"build({GOOD!r}, b'-arch=sm_1')", "Correct what the log names")],
+    [("build('#include <missing.h>')", "(-I)"), (f"build({GOOD!r}, b'-arch=sm_1')", "Fix what the log names")],
     ids=["header", "option"],
 )
 def test_the_advice_follows_the_log(tmp_path, program, advice):
