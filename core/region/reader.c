@@ -62,7 +62,8 @@ void describe_code_address(struct native_frame *frame, const struct region_reade
     frame->object = object.path;
 
     const char *symbol = reader->live ? reader->live->exported_function_at(address) : NULL;
-    bool is_program = reader->region->object_count > 0 && object.start == reader->region->objects[0].start;
+    bool is_program =
+        reader->live ? reader->live->is_in_program(address) : object.start == reader->region->objects[0].start;
     if (!symbol && is_program)
         symbol = elf_file_function_at(object.path, frame->offset);
     frame->symbol = symbol ? symbol : "";

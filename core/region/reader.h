@@ -9,8 +9,9 @@
 struct live_process {
     bool (*lock)(void);
     void (*unlock)(void);
-    /* The region's own list of objects may be behind the loader's, and has no symbols. */
+    /* The region's own list of objects may be behind the loader's, changes while it is read, and has no symbols. */
     bool (*object_at)(uint64_t address, struct loaded_object *object);
+    bool (*is_in_program)(uint64_t address);
     const char *(*exported_function_at)(uint64_t address);
     bool (*read_descriptors)(const struct call *call, struct matmul *matmul);
     bool (*device_reaches_host)(int device);

@@ -15,6 +15,13 @@ static bool find_object(uint64_t address, struct loaded_object *found)
     return object;
 }
 
+static bool is_in_program(uint64_t address)
+{
+    const struct object *object = object_at(address);
+
+    return object && object->is_program;
+}
+
 static const char *exported_function_at(uint64_t address)
 {
     if (!unloading_put_off())
@@ -31,6 +38,7 @@ const struct live_process this_process = {
     .lock = region_lock,
     .unlock = region_unlock,
     .object_at = find_object,
+    .is_in_program = is_in_program,
     .exported_function_at = exported_function_at,
     .read_descriptors = descriptors_read,
     .device_reaches_host = device_reaches_host,
