@@ -10,6 +10,7 @@
 #include "cuda/statuses.h"
 #include "dump/core_dump.h"
 #include "region/fault.h"
+#include "support/lock.h"
 #include "support/settings.h"
 #include "track/objects.h"
 #include "track/region.h"
@@ -26,12 +27,18 @@
  * the same GPU have faults too. */
 #define LONGEST_DUMP (30 * SECOND)
 
-/* The driver's thread writes this, and others read the bytes only once `is_whole`. They are never unmapped while the
- * context lives, since any thread may be reading them. */
+enum {
+    MILLISECONDS_FOR_LOCK = 5000
+};
+
+/* The driver's thread writes the bytes, a report reads them once `is_whole`, and a reset frees them. Each takes the
+ * lock. */
 static struct {
+    struct lock lock;
     char *bytes;
     size_t size;
     size_t used;
+    _Atomic uintptr_t number; /* A stream whose cookie is another number belongs to a dump that was forgotten. */
     _Atomic bool is_open;
     _Atomic bool is_whole;
     _Atomic int64_t deadline; /* for the driver to report the fault */
@@ -85,27 +92,72 @@ static bool has_last_byte(void)
     return (dump.used - header.e_shoff) / sizeof first >= first.sh_size || dump.used == dump.size;
 }
 
-static ssize_t take_bytes(void *unused, const char *bytes, size_t length)
+/* The pointer goes first, so that a child that is forked meanwhile does not unmap the range again. */
+static void free_bytes(void)
 {
-    (void)unused;
-    if (!dump.is_whole && (dump.bytes || make_room(bytes, length))) {
-        size_t taken = length < dump.size - dump.used ? length : dump.size - dump.used;
+    char *bytes = dump.bytes;
 
-        memcpy(dump.bytes + dump.used, bytes, taken);
-        dump.used += taken;
-        if (!has_last_byte())
+    dump.bytes = NULL;
+    dump.used = 0;
+    dump.is_whole = false;
+    pages_unmap(bytes, dump.size);
+}
+
+/* False if the lock's owner is stuck, and the bytes remain. */
+static bool discard(void)
+{
+    dump.number++;
+    if (!lock_take(&dump.lock, MILLISECONDS_FOR_LOCK))
+        return false;
+    free_bytes();
+    lock_release(&dump.lock);
+    return true;
+}
+
+static bool lock_unless_forgotten(const void *cookie)
+{
+    if (!lock_take(&dump.lock, MILLISECONDS_FOR_LOCK))
+        return false;
+    if ((uintptr_t)cookie == dump.number)
+        return true;
+    lock_release(&dump.lock);
+    return false;
+}
+
+/* Says whether more is to come. */
+static bool append(const char *bytes, size_t length)
+{
+    if (dump.is_whole || (!dump.bytes && !make_room(bytes, length)))
+        return false;
+
+    size_t taken = length < dump.size - dump.used ? length : dump.size - dump.used;
+    memcpy(dump.bytes + dump.used, bytes, taken);
+    dump.used += taken;
+    dump.is_whole = has_last_byte();
+    return !dump.is_whole;
+}
+
+static ssize_t take_bytes(void *cookie, const char *bytes, size_t length)
+{
+    if (lock_unless_forgotten(cookie)) {
+        bool wants_more = append(bytes, length);
+
+        lock_release(&dump.lock);
+        if (wants_more)
             return (ssize_t)length;
-        dump.is_whole = true;
     }
     errno = ENOSPC;
     return 0;
 }
 
-static int close_stream(void *unused)
+static int close_stream(void *cookie)
 {
     struct culprit *culprit;
 
-    (void)unused;
+    if (!lock_unless_forgotten(cookie))
+        return 0;
+    if (!dump.is_whole)
+        free_bytes();
     arena_open();
     if (dump.is_whole && (culprit = arena_allocate(sizeof *culprit))) {
         core_dump_find_culprit(dump.bytes, dump.used, culprit);
@@ -113,6 +165,7 @@ static int close_stream(void *unused)
             dump.status = culprit->status;
     }
     arena_close();
+    lock_release(&dump.lock);
     return 0;
 }
 
@@ -126,11 +179,12 @@ FILE *gpu_dump_open(const char *path, const char *mode)
         return NULL;
     }
     /* Of faults on several GPUs the first is kept. The others' dumps fail at once. */
-    if (atomic_exchange(&dump.is_open, true))
+    if (atomic_exchange(&dump.is_open, true) || !discard())
         return NULL;
     note_beginning();
 
-    FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = take_bytes, .close = close_stream});
+    void *cookie = (void *)dump.number;
+    FILE *stream = fopencookie(cookie, "w", (cookie_io_functions_t){.write = take_bytes, .close = close_stream});
     /* A buffer would hide the last write's failure until fclose. */
     if (stream && setvbuf(stream, NULL, _IONBF, 0) != 0) {
         fclose(stream);
@@ -169,8 +223,12 @@ bool gpu_dump_exists(void)
 /* Returns why there is no culprit, or NULL. */
 static const char *find_culprit(struct culprit *culprit)
 {
-    if (dump.is_whole)
-        return core_dump_find_culprit(dump.bytes, dump.used, culprit) ? NULL : "the core dump names no kernel";
+    if (dump.is_whole && lock_take(&dump.lock, MILLISECONDS_FOR_LOCK)) {
+        bool found = dump.is_whole && core_dump_find_culprit(dump.bytes, dump.used, culprit);
+
+        lock_release(&dump.lock);
+        return found ? NULL : "the core dump names no kernel";
+    }
     if (!has_users_dump)
         return dump_unarmed_reason() ? dump_unarmed_reason() : "the driver made no whole core dump";
 
@@ -195,14 +253,18 @@ void describe_fault(struct snapshot *snapshot)
 
 void gpu_dump_forget(void)
 {
-    if (atomic_exchange(&dump.is_whole, false))
-        pages_unmap(dump.bytes, dump.size);
-    dump.bytes = NULL;
-    dump.used = 0;
+    if (!discard())
+        dump.is_whole = false;
     dump.status = 0;
     dump.deadline = 0;
     dump.is_open = false;
     has_users_dump = false;
     if (region)
         region->is_dumping = false;
+}
+
+void gpu_dump_after_fork(void)
+{
+    lock_reset(&dump.lock);
+    gpu_dump_forget();
 }

@@ -32,5 +32,6 @@ bool gpu_dump_exists(void);
 /* Fills `faulting_kernel` and the candidates, or else says why not under `missing`. Needs the arena. */
 void describe_fault(struct snapshot *snapshot);
 
-/* The context has gone, or this is a forked child. */
+/* The context has gone. If the driver is still writing its dump, the next write fails. */
 void gpu_dump_forget(void);
+void gpu_dump_after_fork(void);

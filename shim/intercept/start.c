@@ -136,7 +136,7 @@ static void after_fork_in_child(void)
         region_after_fork();
         log_after_fork();
         unloading_after_fork();
-        gpu_dump_forget();
+        gpu_dump_after_fork();
         policy_after_fork();
     }
     errno = program_errno;

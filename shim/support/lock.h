@@ -12,6 +12,7 @@
  *    the table of objects         intercept/scan.c      2 s           new objects wait for the next scan
  *    the bindings                 intercept/bindings.c  2 s           new functions go unseen, or take the slow path
  *    the region                   track/region.c        5 s           the ledgers are given up, and the log says so
+ *    the GPU's core dump          capture/gpu_dump.c    5 s           the dump fails, goes unread, or is freed later
  *    the settings                 support/settings.c    1 s           the defaults hold for that call
  *    the allocator's              malloc
  *
