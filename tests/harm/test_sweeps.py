@@ -53,7 +53,10 @@ class Sweep:
         return range(1, int((self.simulate.folder / "events").read_text()) + 1)
 
     def strace(self, *options):
-        outcome = self.run("strace", "-o", "calls", "-E", f"LD_PRELOAD={SHIM}", *options, shim=None)
+        # A call's number must be the same in every run. The shim makes calls for each page of the stack that it checks,
+        # so the stack must begin at the same place.
+        strace = ["setarch", "--addr-no-randomize", "strace", "-o", "calls", "-E", f"LD_PRELOAD={SHIM}"]
+        outcome = self.run(*strace, *options, shim=None)
         return outcome, (self.simulate.folder / "calls").read_text(errors="replace")
 
     def system_calls(self):
