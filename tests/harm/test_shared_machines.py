@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harm import STORIES, story
-from simulation import IMMEDIATE, build_scenario, status_of
+from simulation import IMMEDIATE, build_scenario, only_failure, status_of
 from support import COMMAND, SHIM, SIMULATED, copy_black_box, read_log
 
 NOBODY = 65534
@@ -50,12 +50,16 @@ def test_another_user_cannot_read_the_log_the_region_or_the_black_box(simulate, 
 
 
 @pytest.mark.extended
-@needs_root
-def test_another_user_cannot_read_the_core_dump(simulate, public):
+def test_the_core_dump_is_in_no_file_for_another_user_to_read(simulate, public):
     variables = story("fault", public)[1]
-    outcome = simulate(["launch=_Z4wildPfm", readable_by_nobody("$(find . -name '*.nvcudmp')")], **variables)
+    # The simulated driver copies its dump from the file named "dump", and has closed that by now.
+    files = "$(find . -type f ! -name dump) $(find -L /proc/$PPID/fd -type f)"
+    search = f"shell=unset LD_PRELOAD; for path in dump {files}; do cmp -s -n 64 dump $path && echo dump in $path; done"
+    outcome = simulate(["launch=_Z4wildPfm", "sync", search], TMPDIR=public, **variables)
 
-    assert verdicts(outcome) == ["read /etc/passwd", "kept"]
+    assert only_failure(outcome)["facts"]["culprit"]["kernel"] == "_Z4wildPfm"
+    assert re.findall("dump in (.*)", outcome.stdout) == ["dump"]
+    assert set(public.iterdir()) == {public / "dump", *outcome.logs}
 
 
 def test_a_link_in_the_place_of_a_log_that_was_begun_is_not_followed(simulate):
