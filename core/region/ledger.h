@@ -24,6 +24,7 @@ static inline uint64_t handle_key(const struct call *call, uint64_t handle)
     return call->meaning.library == LIBRARY_CUFFT ? 1ULL << 63 | (uint32_t)handle : handle;
 }
 
-#define LEDGER_EACH(each, of)                                                                                \
-    for (__typeof__((of)->entries[0]) *each = (of)->entries + 1; each <= (of)->entries + (of)->entries_used; \
-         each++) // NOLINT
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here */
+#define LEDGER_EACH(each, of) \
+    for (__typeof__((of)->entries[0]) *each = (of)->entries + 1; each <= (of)->entries + (of)->entries_used; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -76,7 +76,7 @@ static void hostile_names_end_on_a_small_signal_stack(void **state)
         repeated("_Z", "Z", 5000, ""),
         doubling("_Z1fI1aIiE", "E"),
         doubling("_Z1fIDp1aI1bIiE", "EE"),
-        GELU,
+        (GELU),
     };
 
     (void)state;

@@ -40,6 +40,7 @@ static void *watch(__attribute__((unused)) void *unused)
         raise(SIGABRT);
     if (ends_by("kill"))
         kill(getpid(), SIGKILL);
+    /* NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): it is meant to end the whole process */
     if (ends_by("pthread_kill") && pthread_kill(main_thread, SIGTERM) == 0)
         pause();
     if (ends_by("system-call"))
