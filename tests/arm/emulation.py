@@ -1,6 +1,9 @@
 """A plugin for pytest, which skips the tests that qemu-user can't run."""
 
+from pathlib import Path
+
 import pytest
+from support import BUILD
 
 NO_HELPER_PROCESS = "qemu can't start the process that asks NVML"
 NO_NVRTC = "it needs NVRTC for aarch64"
@@ -21,7 +24,16 @@ CANNOT_RUN = {
 }
 
 
+def reason_to_skip(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if any(isinstance(value, Path) and value.is_relative_to(BUILD / "pythons") for value in parameters.values()):
+        return "the interpreters of `make pythons` are not for aarch64"
+    if item.path.name == "test_address_sanitizer.py" and parameters.get("way") in ("run", "grandchild"):
+        return "`cudiag run` would have to start an aarch64 program without qemu"
+    return CANNOT_RUN.get(item.originalname)
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
-        if reason := CANNOT_RUN.get(item.originalname):
+        if reason := reason_to_skip(item):
             item.add_marker(pytest.mark.skip(reason=reason))
