@@ -23,7 +23,7 @@ def launch(*frames, name="fill", **members):
 
 
 def message(*candidates, log="cupy_wild_kernel", dump=None, **changes):
-    facts = {"kernels.candidates": candidates, "kernels.matched_by": "grid", "starting_folder": "/work"}
+    facts = {"kernels.candidates": candidates, "kernels.matched_by": "grid", "starting_folder": "/proj"}
     if log == "cupy_wild_kernel":
         facts["culprit"] = {"kernel": candidates[0]["name"], "exception": "illegal_address", **(dump or {})}
     return altered(log, facts | {path.replace("__", "."): value for path, value in changes.items()})
@@ -34,7 +34,7 @@ def rows(text, label):
     return [line.strip() for line in found[1].splitlines()] if found else []
 
 
-MAIN = frame("/work/train.py", 9, "<module>", "step()")
+MAIN = frame("/proj/train.py", 9, "<module>", "step()")
 MAIN_TEXT = "train.py:9 in <module>: step()"
 MODULE = frame(f"{PACKAGES}/torch/nn/modules/module.py", 1790, "_call_impl")
 EMBEDDING = frame(f"{PACKAGES}/torch/nn/functional.py", 2500, "embedding")
@@ -43,11 +43,11 @@ MODEL = frame(f"{PACKAGES}/zoo/model.py", 60, source="x = self.tokens(ids)")
 
 def test_a_whole_message():
     triton = frame(f"{PACKAGES}/triton/runtime/jit.py", 700, "run")
-    guilty = launch(triton, frame("/work/ops.py", 4, "op", "fill[grid](x)"), MODULE, MAIN, launches_later=280)
-    lines = [frame(f"{PACKAGES}/triton/language/standard.py", 3), frame("/work/ops.py", 2, source="tl.load(x)")]
+    guilty = launch(triton, frame("/proj/ops.py", 4, "op", "fill[grid](x)"), MODULE, MAIN, launches_later=280)
+    lines = [frame(f"{PACKAGES}/triton/language/standard.py", 3), frame("/proj/ops.py", 2, source="tl.load(x)")]
     dump = {"access": "read", "block": "(5, 0, 0)", "thread": "(1, 2, 0)", "lines": lines, "is_precise": True}
 
-    assert message(guilty, dump=dump, stack=stack(frame("/work/train.py", 12))).splitlines()[:6] == [
+    assert message(guilty, dump=dump, stack=stack(frame("/proj/train.py", 12))).splitlines()[:6] == [
         "cudiag: error[earlier-fault]: fill read a bad address",
         "  origin   ops.py:4 in op: fill[grid](x)",
         f"             from {MAIN_TEXT}",
@@ -79,7 +79,7 @@ def test_which_frames_are_the_origin(frames, expected):
 
 
 def test_the_origin_has_at_most_six_lines():
-    assert len(rows(message(launch(MODEL, *(frame("/work/a.py", line) for line in range(1, 20)))), "origin")) == 6
+    assert len(rows(message(launch(MODEL, *(frame("/proj/a.py", line) for line in range(1, 20)))), "origin")) == 6
 
 
 def test_candidates_that_read_the_same_are_one():
@@ -87,8 +87,8 @@ def test_candidates_that_read_the_same_are_one():
 
 
 def test_suspects_are_shown_where_they_differ():
-    helper = frame("/work/ops.py", 4)
-    text = message(launch(helper, frame("/work/a.py", 1), MAIN), launch(helper, frame("/work/a.py", 2), MAIN))
+    helper = frame("/proj/ops.py", 4)
+    text = message(launch(helper, frame("/proj/a.py", 1), MAIN), launch(helper, frame("/proj/a.py", 2), MAIN))
 
     assert not rows(text, "origin")
     assert rows(text, "suspects")[1:] == ["a.py:1 in forward", "a.py:2 in forward"]
@@ -102,14 +102,14 @@ def test_one_candidate_among_lost_ones_is_no_origin():
 
 
 def test_a_cut_list_keeps_the_programs_own_kernel():
-    many = [launch(frame("/work/a.py", line), name="_ZN2at6native4fillEv") for line in range(1, 30)]
+    many = [launch(frame("/proj/a.py", line), name="_ZN2at6native4fillEv") for line in range(1, 30)]
     text = message(*many, launch(MAIN, name="mine"), log="wild_kernel", kernels__matched_by="unfinished")
 
     assert rows(text, "suspects")[1] == f"mine, at {MAIN_TEXT}"
 
 
 def test_a_graph_and_a_backward_pass():
-    guilty = launch(replayed_at=stack(frame("/work/a.py", 7)), stack=stack(MAIN, is_forward=True))
+    guilty = launch(replayed_at=stack(frame("/proj/a.py", 7)), stack=stack(MAIN, is_forward=True))
     text = message(guilty)
 
     assert rows(text, "graph") == ["captured there, and replayed at a.py:7 in forward"]
@@ -117,14 +117,14 @@ def test_a_graph_and_a_backward_pass():
 
 
 def native(symbol, *lines):
-    return {"object": "/work/app", "offset": "0x10", "symbol": symbol, "lines": list(lines)}
+    return {"object": "/proj/app", "offset": "0x10", "symbol": symbol, "lines": list(lines)}
 
 
 def test_nvccs_stubs_are_passed_over():
     header = native("", frame("/usr/local/cuda/include/cuda_runtime.h", 216, "cudaLaunchKernel<char>"))
     stub = frame("/tmp/tmpxft_1_app.cudafe1.stub.c", 14, "_Z23__device_stub__Z4fillPiPi")
     inlined = native(
-        "main", stub, frame("/work/app.cu", 3, "_Z4fillPi"), frame("/work/app.cu", 20, "", "fill<<<1, 1>>>(x);")
+        "main", stub, frame("/proj/app.cu", 3, "_Z4fillPi"), frame("/proj/app.cu", 20, "", "fill<<<1, 1>>>(x);")
     )
     text = message(launch(name="_Z4fillPi", stack={"python": [], "native": [header, inlined]}))
 
@@ -174,10 +174,10 @@ GATHER = 'idx_dim >= 0 && idx_dim < index_size && "scatter gather kernel index o
     ("expression", "frames", "headline"),
     [
         (GATHER, [EMBEDDING, MAIN], "an embedding was given"),
-        (GATHER, [EMBEDDING, frame("/work/a.py", 1, source="self.position_embeddings(at)")], "of positions"),
-        (GATHER, [frame("/work/a.py", 1, source="q.gather(1, a)")], "a gather was given"),
-        (GATHER, [frame("/work/a.py", 1, source="F.one_hot(a, 7)")], "one_hot was given"),
-        (GATHER, [frame("/work/a.py", 1, source="F.one_hot(q.gather(1, a))")], "a lookup, a gather or a scatter"),
+        (GATHER, [EMBEDDING, frame("/proj/a.py", 1, source="self.position_embeddings(at)")], "of positions"),
+        (GATHER, [frame("/proj/a.py", 1, source="q.gather(1, a)")], "a gather was given"),
+        (GATHER, [frame("/proj/a.py", 1, source="F.one_hot(a, 7)")], "one_hot was given"),
+        (GATHER, [frame("/proj/a.py", 1, source="F.one_hot(q.gather(1, a))")], "a lookup, a gather or a scatter"),
         ('-sizes[i] <= index && index < sizes[i] && "index out of bounds"', [MAIN], "a tensor was indexed"),
         ("cur_target >= 0 && cur_target < n_classes", [MAIN], "class label"),
         ("target_val >= zero && target_val <= one", [MAIN], "a target outside 0 to 1"),
