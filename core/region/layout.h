@@ -38,6 +38,7 @@ enum {
     GRAPH_RING = 256,
     DRIVER_LOG_RING = 16,
     LOAD_RING = 32,
+    REGISTRATION_RING = 1 << 18,
     MOST_GRAPH_KERNELS = 48,
     MOST_LAUNCH_POINTERS = 7,
     RECORDED_STACK_WORDS = 28,
@@ -386,6 +387,13 @@ enum ending_kind {
     ENDED_BY_EXEC
 };
 
+/* A kernel as the runtime knows it. PyTorch registers tens of thousands as it loads, and one is looked up only when its
+ * code is refused, so they are listed and not indexed. */
+struct registration {
+    uint64_t host_function;
+    uint64_t module;
+};
+
 struct region {
     char magic[8];
     uint32_t version;
@@ -435,6 +443,7 @@ struct region {
     uint32_t account_count;
     uint32_t load_count;
     uint32_t graph_count;
+    uint64_t registration_count;
     _Atomic uint64_t captured_count;
     uint64_t freed_count;
     uint64_t freed_forgotten; /* the count, when their addresses were last open to reuse behind our back */
@@ -454,6 +463,7 @@ struct region {
     struct load loads[LOAD_RING];
     struct freed freed[FREE_RING];
     struct graph graphs[GRAPH_RING];
+    struct registration registrations[REGISTRATION_RING]; /* only the process itself reads these */
     struct captured_launch captured[CAPTURED_RING];
     struct driver_message driver_messages[DRIVER_LOG_RING];
     struct collective_tables collectives;

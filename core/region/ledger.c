@@ -6,7 +6,7 @@
 
 enum {
     FIRST_BUCKET_BITS = 9,
-    ENTRIES_AT_ONCE = 2048 /* PyTorch registers tens of thousands of kernels as it loads */
+    ENTRIES_AT_ONCE = 2048
 };
 
 static size_t bucket_of(const struct region *region, uint64_t key)

@@ -18,13 +18,28 @@ uint64_t kernel_function(const struct region *region, uint64_t kernel)
     return entry ? entry->kernel.function : 0;
 }
 
+/* The latest counts, since another library may have been loaded at the same address. */
+static uint64_t registered_module(const struct region *region, uint64_t host_function)
+{
+    const uint64_t count = region->registration_count;
+
+    for (size_t back = 1; back <= ring_used(count, REGISTRATION_RING); back++) {
+        const struct registration *registration = &region->registrations[(count - back) % REGISTRATION_RING];
+
+        if (registration->host_function == host_function)
+            return registration->module;
+    }
+    return 0;
+}
+
 uint64_t kernel_image(const struct region *region, uint64_t module_or_kernel)
 {
     const struct entry *kernel = ledger_find(region, ENTRY_KERNEL, module_or_kernel);
     const struct entry *module = ledger_find(region, ENTRY_MODULE, module_or_kernel);
 
-    if (!module && kernel)
-        module = ledger_find(region, ENTRY_MODULE, kernel->kernel.module);
+    if (!module)
+        module = ledger_find(region, ENTRY_MODULE,
+                             kernel ? kernel->kernel.module : registered_module(region, module_or_kernel));
     return module ? module->module.image : 0;
 }
 

@@ -72,7 +72,8 @@ void kernels_learn(struct thread *thread, struct call *call)
     if (role == ROLE_REGISTERS_CODE) {
         enter_module(call->result[0], operand(call, 0));
     } else if (role == ROLE_REGISTERS_KERNEL) {
-        enter_kernel(operand(call, 1), NULL, operand(call, 0), call->function);
+        region->registrations[region->registration_count++ % REGISTRATION_RING] =
+            (struct registration){.host_function = operand(call, 1), .module = operand(call, 0)};
     } else {
         call->output = written_through(call, 0);
         if (role == ROLE_LOADS_CODE)

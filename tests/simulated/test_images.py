@@ -69,6 +69,26 @@ def test_a_fat_binary_with_no_code_that_fits(simulate, codes, cause, listed):
     assert f"for {listed}\n" in explanation(outcome)
 
 
+REGISTER_AND_LAUNCH = """
+register = ctypes.CDLL(runtime.name)["__cudaRegisterFunction"]
+register.argtypes = [c_void_p] * 10
+earlier = create_string_buffer({earlier})
+modules = [getattr(runtime, "__cudaRegisterFatBinary")(each) for each in (earlier, address)]
+for module, host_functions in zip(modules + modules[:1], [range(1, 300_000), [7], range(8, 30_000)]):
+    for host_function in host_functions:
+        register(module, host_function, *[0] * 8)
+runtime.cudaLaunchKernel(7, 1, 1, 1, 1, 0, 0, 0)
+"""
+
+
+def test_a_runtimes_kernel_has_the_binary_that_registered_it_last_among_many(simulate):
+    how = REGISTER_AND_LAUNCH.format(earlier=fat_binary(code(70)))
+    outcome = load(simulate, fat_binary(code(80)), how, **failing(cuLaunchKernel=CUDA_ERROR_NO_BINARY_FOR_GPU))
+
+    assert cause_ids(outcome) == ["gpu-too-new"]
+    assert "for sm_80\n" in explanation(outcome)
+
+
 @pytest.mark.parametrize(
     ("fitting", "architecture"),
     [(code(90), 90), (code(80, PTX), 90), (code(80), 86), (code(90, flags=ONLY_THAT_ARCHITECTURE), 90)],

@@ -34,6 +34,8 @@ int cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes);
 int cudaMalloc(void **pointer, size_t bytes);
 int cudaFree(void *pointer);
 int cudaLibraryGetKernel(void **kernel, void *library, const char *name);
+uintptr_t __cudaRegisterFatBinary(void *image);
+void __cudaRegisterFunction(uintptr_t module, void *host_function);
 int cudaLaunchKernel(void *kernel, struct dim3 grid, struct dim3 block, void **arguments, size_t shared_bytes,
                      void *stream);
 int cudaStreamCreate(void **stream);

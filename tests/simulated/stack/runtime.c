@@ -62,6 +62,18 @@ int cudaLibraryGetKernel(void **kernel, void *library, const char *name)
     RETURN_FROM_DRIVER(enter_context, cuLibraryGetKernel(kernel, library, name));
 }
 
+/* Modules are numbered from 1. */
+uintptr_t __cudaRegisterFatBinary(void *image)
+{
+    static uintptr_t count;
+
+    return ++count;
+}
+
+void __cudaRegisterFunction(uintptr_t module, void *host_function)
+{
+}
+
 int cudaLaunchKernel(void *kernel, struct dim3 grid, struct dim3 block, void **arguments, size_t shared_bytes,
                      void *stream)
 {
