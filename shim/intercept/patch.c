@@ -53,12 +53,17 @@ static bool is_lazy(const struct object *object, const Elf64_Sym *symbol, const 
     return object_spans(object, (uintptr_t)value) && !own_definition;
 }
 
+ALWAYS_INLINE void *autograd_wrapper_of(const struct patching *patching, const Elf64_Sym *symbol)
+{
+    return patching->has_autograd ? autograd_wrapper((const void *)(patching->object->base + symbol->st_value)) : NULL;
+}
+
 /* Nearly all of a framework's symbols are C++'s, and none of CUDA's or of the C library's is. */
 ALWAYS_INLINE bool may_be_replaced(const struct patching *patching, const Elf64_Sym *symbol)
 {
     const char *name = patching->dynamic.strings + symbol->st_name;
 
-    return name[0] != '_' || name[1] != 'Z' || (patching->has_autograd && autograd_wrapper(name));
+    return name[0] != '_' || name[1] != 'Z' || autograd_wrapper_of(patching, symbol);
 }
 
 static void *replacement(const struct patching *patching, const Elf64_Sym *symbol, void **slot, bool is_call)
@@ -68,7 +73,7 @@ static void *replacement(const struct patching *patching, const Elf64_Sym *symbo
     enum function function = patching->is_driver ? NO_FUNCTION : api_find(name, &per_thread);
     int hook =
         function == NO_FUNCTION && symbol->st_shndx == SHN_UNDEF ? hook_find(name, patching->object->name) : NO_HOOK;
-    void *wrapper = patching->has_autograd ? autograd_wrapper(name) : NULL;
+    void *wrapper = autograd_wrapper_of(patching, symbol);
     bool may_be_gils = patching->releases_gil && starts_with(name, "PyEval_");
 
     if (function == NO_FUNCTION && hook == NO_HOOK && !wrapper && !may_be_gils)

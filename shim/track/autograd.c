@@ -138,18 +138,9 @@ bool autograd_is_in(const struct object *object)
            FIND_FUNCTION(evaluate_function, object, EVALUATE_FUNCTION);
 }
 
-/* The library has 100,000 names, nearly all of which differ within a few letters. A call to strcmp would take longer.
- */
-ALWAYS_INLINE bool is_named(const char *symbol, const char *name)
+void *autograd_wrapper(const void *function)
 {
-    for (; *name && *symbol == *name; name++)
-        symbol++;
-    return *symbol == *name;
-}
-
-void *autograd_wrapper(const char *symbol)
-{
-    if (is_named(symbol, DRAW_SEQUENCE_NUMBER))
+    if (function == (const void *)draw_sequence_number)
         return (void *)on_new_node;
-    return is_named(symbol, EVALUATE_FUNCTION) ? (void *)on_evaluation : NULL;
+    return function == (const void *)evaluate_function ? (void *)on_evaluation : NULL;
 }

@@ -9,5 +9,5 @@ extern THREAD_LOCAL uint32_t autograd_forward_stack;
 /* Whether this is the library of PyTorch that has the functions to wrap. */
 bool autograd_is_in(const struct object *object);
 
-/* For a symbol that such an object both defines and calls: what its calls should lead to instead, or NULL. */
-void *autograd_wrapper(const char *symbol);
+/* For a function that such an object both defines and calls: what its calls should lead to instead, or NULL. */
+void *autograd_wrapper(const void *function);
