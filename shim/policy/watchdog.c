@@ -310,33 +310,24 @@ static void look(int64_t elapsed)
     publish_wait();
 }
 
-static bool has_thread_to_watch(void)
-{
-    for (uint32_t i = 0; i < thread_count(); i++) {
-        if (region->threads[i].taken)
-            return true;
-    }
-    return false;
-}
-
 /* A thread that comes meanwhile either finds that none is running, or is found. */
 static bool goes_on(void)
 {
-    if (has_thread_to_watch())
+    if (own_threads_are_needed())
         return true;
     watchdog.is_running = false;
-    return has_thread_to_watch() && !atomic_exchange(&watchdog.is_running, true);
+    return own_threads_are_needed() && !atomic_exchange(&watchdog.is_running, true);
 }
 
 /* A sleep that took far too long was a suspension, which is no part of any wait. */
-static void *watch_process(void *unused)
+static void watch_process(void)
 {
     const int64_t sleep = smaller(settings()->hang_limit / 4, LONGEST_SLEEP);
 
     prctl(PR_SET_NAME, "cudiag-watchdog");
     float_state_swap(USUAL_FLOAT_STATE);
     for (int64_t before = clock_now(CLOCK_MONOTONIC), now; goes_on(); before = now) {
-        nanosleep(&(struct timespec){.tv_nsec = sleep}, NULL);
+        own_thread_sleep(sleep);
         now = clock_now(CLOCK_MONOTONIC);
         if (!lock_take(&watchdog.lock, 0))
             continue;
@@ -345,13 +336,12 @@ static void *watch_process(void *unused)
         arena_close();
         lock_release(&watchdog.lock);
     }
-    return unused;
 }
 
 void watchdog_note_thread(void)
 {
     if (watchdog.watches && !atomic_exchange(&watchdog.is_running, true))
-        region->progress.has_watchdog = start_own_thread(watch_process);
+        region->progress.has_watchdog = own_thread_start(WATCHDOG_THREAD, watch_process);
 }
 
 bool watchdog_has_started(void)

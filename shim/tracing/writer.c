@@ -199,20 +199,19 @@ static void write_in_background(void)
     arena_close();
 }
 
-static void *follow_flood(void *unused)
+static void follow_flood(void)
 {
     uint64_t added_before;
 
     prctl(PR_SET_NAME, "cudiag-trace");
     do {
         added_before = region->trace.added;
-        for (int poll = 0; poll < POLLS_PER_ROUND; poll++) {
-            nanosleep(&(struct timespec){.tv_nsec = POLLING_INTERVAL}, NULL);
+        for (int poll = 0; poll < POLLS_PER_ROUND && own_threads_are_needed(); poll++) {
+            own_thread_sleep(POLLING_INTERVAL);
             write_in_background();
         }
     } while (region->trace.added - added_before >= FEWEST_CALLS_PER_ROUND);
     has_thread = false;
-    return unused;
 }
 
 /* A new thread may run only where its creator may. The call fails if there are more processors than a set holds. */
@@ -229,6 +228,6 @@ void writer_start_thread(void)
 
     if (!has_thread && rate_allows(&starts_paid_until, 1, START_INTERVAL, clock_now(CLOCK_MONOTONIC)) &&
         has_second_processor() && !thread_shows_signal_handler() && !atomic_exchange(&has_thread, true) &&
-        !start_own_thread(follow_flood))
+        !own_thread_start(TRACE_THREAD, follow_flood))
         has_thread = false;
 }

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "track/own_thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -24,11 +25,15 @@ static void leave_record(void *unused)
     struct thread *thread = this_thread;
 
     (void)unused;
+    /* It has forked since it last used CUDA. */
+    if (!thread)
+        return;
     this_thread = NULL;
     if (is_in_region(thread))
         thread->taken = false;
     else
         pages_unmap(thread, sizeof *thread);
+    own_threads_remove_user();
 }
 
 void history_start(void)
@@ -39,6 +44,7 @@ void history_start(void)
 void history_after_fork(void)
 {
     this_thread = NULL;
+    own_threads_after_fork();
 }
 
 static struct thread *take_record(void)
@@ -76,6 +82,7 @@ struct thread *history_join(void)
     thread->launch_order = LAUNCHES_PER_TURN;
     if (thread->cudnn_text_call)
         thread->cudnn_text[0] = '\0';
+    own_threads_add_user();
     if (has_thread_end)
         pthread_setspecific(thread_end, thread);
     return this_thread = thread;

@@ -1,13 +1,29 @@
 #include "track/own_thread.h"
 
+#include "base/system.h"
 #include "track/objects.h"
 
+#include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    STACK_SIZE = 256 * KIB
+    STACK_SIZE = 256 * KIB,
+    NO_THREAD = 0,
+    STARTING = -1,
+    POLLING_INTERVAL = SECOND / 20000,
+    MOST_POLLS = 10000
 };
+
+static struct started_thread {
+    void (*_Atomic run)(void);
+    _Atomic int id;
+} threads[OWN_THREADS];
+
+static _Atomic uint32_t users;
 
 /* Hazard: glibc takes the program's thread-local variables out of the stack that is asked for, and has only a private
  * function to say how much that is. */
@@ -22,22 +38,88 @@ static size_t room_for_thread_locals(void)
                : 0;
 }
 
+static void *begin(void *argument)
+{
+    struct started_thread *thread = argument;
+
+    thread->id = thread_id();
+    thread->run();
+    return NULL;
+}
+
 /* The thread has its creator's mask of signals from its first instruction. */
-bool start_own_thread(void *(*run)(void *unused))
+bool own_thread_start(enum own_thread which, void (*run)(void))
 {
     pthread_attr_t attributes;
     pthread_t thread;
     sigset_t all;
     sigset_t program_mask;
 
+    threads[which].run = run;
+    threads[which].id = STARTING;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE + room_for_thread_locals());
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &program_mask);
 
-    bool has_started = pthread_create(&thread, &attributes, run, NULL) == 0;
+    bool has_started = pthread_create(&thread, &attributes, begin, &threads[which]) == 0;
+    if (!has_started)
+        threads[which].id = NO_THREAD;
     pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
     pthread_attr_destroy(&attributes);
     return has_started;
+}
+
+static void sleep_while_users_are(uint32_t count, int64_t nanoseconds)
+{
+    syscall(SYS_futex, &users, FUTEX_WAIT_PRIVATE, count, &(struct timespec){.tv_nsec = nanoseconds}, NULL, 0);
+}
+
+void own_thread_sleep(int64_t nanoseconds)
+{
+    const uint32_t count = users;
+
+    if (count > 0)
+        sleep_while_users_are(count, nanoseconds);
+}
+
+bool own_threads_are_needed(void)
+{
+    return users > 0;
+}
+
+void own_threads_add_user(void)
+{
+    users++;
+}
+
+/* Only the kernel can say that a thread is past the point where glibc counts it out. */
+static bool is_alive(const struct started_thread *thread)
+{
+    const int id = thread->id;
+
+    return id == STARTING || (id != NO_THREAD && syscall(SYS_tgkill, getpid(), id, 0) == 0);
+}
+
+/* Hazard: after pthread_exit the program's exit handlers run on whichever thread ends last, and ours have small stacks
+ * and take no signal. So the last user waits for them, for about a second at most. */
+void own_threads_remove_user(void)
+{
+    int polls = 0;
+
+    if (--users > 0)
+        return;
+    syscall(SYS_futex, &users, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    for (const struct started_thread *thread = threads; thread < threads + OWN_THREADS; thread++) {
+        while (!own_threads_are_needed() && is_alive(thread) && polls++ < MOST_POLLS)
+            sleep_while_users_are(0, POLLING_INTERVAL);
+    }
+}
+
+void own_threads_after_fork(void)
+{
+    users = 0;
+    for (struct started_thread *thread = threads; thread < threads + OWN_THREADS; thread++)
+        thread->id = NO_THREAD;
 }
