@@ -5,6 +5,7 @@ BASELINE is another build of the library. Each way of running has processes of i
 
 import operator
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -20,9 +21,9 @@ HERE = Path(__file__).resolve().parent
 CPUS = sorted(os.sched_getaffinity(0))
 CUDIAG = {"LD_PRELOAD": str(LIBRARY)}
 BUILDS = {"bare": {}, "cudiag": CUDIAG} | ({"the baseline": {"LD_PRELOAD": str(BASELINE[0])}} if BASELINE else {})
-# Where the CPU is the bound, two processes differ by about as much as cudiag costs.
+# Two processes differ by about as much as cudiag costs.
 PROCESSES_PER_BUILD = 10
-PROCESSES_WHERE_THE_GPU_BOUNDS = 3
+PROCESSES_FOR_LARGE_LOADS = 3
 OTHER_WAYS = {
     "CUDIAG_CHECK=1": {**CUDIAG, "CUDIAG_CHECK": "1"},
     "CUDIAG_PINPOINT=1": {**CUDIAG, "CUDIAG_PINPOINT": "1"},
@@ -33,8 +34,11 @@ OTHER_WAYS = {
     "PyTorch's memory history": {"RECORD_MEMORY_HISTORY": "1"},
     "compute-sanitizer": {"RUN_UNDER": "compute-sanitizer --log-file sanitizer.log"},
 }
-CPU_BOUND_TURNS = {"gemm": 40, "deep-gemm": 40, "c-launch": 40, "training": 30}
-GPU_BOUND_TURNS = {"graph": 12, "large-gemm": 12, "generate": 6}
+# What it would save to see less.
+LESSER_STATES = {"without-getters": "with no hook on getters", "one-layer": "with launches seen only in the driver"}
+TURNS = {"gemm": 40, "deep-gemm": 40, "c-launch": 40, "training": 30, "graph": 12, "large-gemm": 12}
+TURNS_OF_LARGE_LOADS = {"generate": 6}
+ROUNDS_WITHIN_ONE_PROCESS = {"gemm": 500, "deep-gemm": 250, "c-launch": 500, "graph": 100, "training": 250}
 OTHER_WAYS_TURNS = {"gemm": 20, "training": 4}
 LOADS = {
     "gemm": "small GEMMs from PyTorch",
@@ -70,11 +74,16 @@ class Worker:
         print(load, *states, file=self.process.stdin, flush=True)
         return self.answer()
 
-    def on_and_off(self, load: str, pairs: int) -> tuple[list[float], list[float]]:
-        """The orders alternate, so that a drift favours neither."""
-        states = ["on", "off", "off", "on"] * (pairs // 2)
-        turns = list(zip(states, self.times(load, *states), strict=True))
-        return [took for state, took in turns if state == "on"], [took for state, took in turns if state == "off"]
+    def in_states(self, load: str, states: list[str], rounds: int) -> list[list[float]]:
+        """The times of each state. Their order in a round is drawn anew, so that a drift favours none."""
+        draw = random.Random(0)
+        order = [state for _ in range(rounds) for state in draw.sample(states, len(states))]
+        turns = list(zip(order, self.times(load, *order), strict=True))
+        return [[took for state, took in turns if state == wanted] for wanted in states]
+
+    def on_and_off(self, load: str, rounds: int) -> tuple[list[float], list[float]]:
+        on, off = self.in_states(load, ["on", "off"], rounds)
+        return on, off
 
 
 def take_turns(workers: list[Worker], load: str, turns: int) -> dict[Worker, list[float]]:
@@ -107,11 +116,13 @@ def compare_ways(bare: Worker, ways: dict[str, Worker], load: str) -> None:
 
 
 def within_one_process(worker: Worker, ways: dict[str, Worker]) -> None:
-    for load in ("gemm", "deep-gemm", "c-launch", "graph", "training"):
-        on, off = worker.on_and_off(load, 100 if load == "training" else 200)
+    for load, rounds in ROUNDS_WITHIN_ONE_PROCESS.items():
+        on, off, *lesser = worker.in_states(load, ["on", "off", *LESSER_STATES], rounds)
         show(f"{LOADS[load]}, {statistics.median(off):.2f} us", ratio(on, off))
+        for meaning, times in zip(LESSER_STATES.values(), lesser, strict=True):
+            show(f"    {meaning}", ratio(times, off))
     for way in ("CUDIAG_CHECK=1", "CUDIAG_TRACE=1"):
-        show(f"{LOADS['gemm']}, {way}", ratio(*ways[way].on_and_off("gemm", 100)))
+        show(f"{LOADS['gemm']}, {way}", ratio(*ways[way].on_and_off("gemm", 250)))
     for threads in (1, 16):
         on, off = ([each * 1e3 for each in times] for times in worker.on_and_off(f"threads-{threads}", 6))
         show(f"a recorded call, on {threads} threads at once", added(on, off, "ns"))
@@ -128,17 +139,18 @@ def start_up(folder: str) -> float:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(CPUS)) as pool:
-        starting = {
-            build: [pool.submit(Worker, settings, folder) for _ in range(PROCESSES_PER_BUILD)]
-            for build, settings in BUILDS.items()
-        }
+        # The builds start in turn, so that none has all of the first contexts.
+        rows = [
+            {build: pool.submit(Worker, settings, folder) for build, settings in BUILDS.items()}
+            for _ in range(PROCESSES_PER_BUILD)
+        ]
         ways = dict(zip(OTHER_WAYS, pool.map(lambda way: Worker(way, folder), OTHER_WAYS.values()), strict=True))
-        builds = {build: [each.result() for each in workers] for build, workers in starting.items()}
+        builds = {build: [row[build].result() for row in rows] for build in BUILDS}
         print("Between processes, to bare ones:")
-        for load, turns in CPU_BOUND_TURNS.items():
+        for load, turns in TURNS.items():
             compare_builds(builds, load, turns)
-        fewer = {build: workers[:PROCESSES_WHERE_THE_GPU_BOUNDS] for build, workers in builds.items()}
-        for load, turns in GPU_BOUND_TURNS.items():
+        fewer = {build: workers[:PROCESSES_FOR_LARGE_LOADS] for build, workers in builds.items()}
+        for load, turns in TURNS_OF_LARGE_LOADS.items():
             compare_builds(fewer, load, turns)
         for load in OTHER_WAYS_TURNS:
             compare_ways(builds["bare"][0], {"cudiag": builds["cudiag"][0], **ways}, load)

@@ -1,5 +1,5 @@
-"""One process of gpu.py. For each line "LOAD STATE...", where a state is on or off, it takes a turn of that load with
-cudiag in each state, and prints the microseconds that a step took in each.
+"""One process of gpu.py. For each line "LOAD STATE...", where the states are switch.c's, it takes a turn of that load
+with cudiag in each state, and prints the microseconds that a step took in each.
 
 First it prints its pid, once it is ready.
 """
@@ -20,25 +20,25 @@ LIBRARY, FOLDER = map(Path, sys.argv[1:])
 
 
 @cache
-def switch() -> Callable[[bool], object]:
+def switch() -> Callable[[str], object]:
     if os.getenv("LD_PRELOAD") != str(LIBRARY):
-        return lambda on: None
+        return lambda state: None
     symbols = subprocess.check_output(["nm", LIBRARY], text=True).split()
     offsets = {name: int(symbols[symbols.index(name) - 2], 16) for name in ("bindings", "cudiag_api")}
     base = ctypes.addressof(ctypes.c_char.in_dll(ctypes.CDLL(None), "cudiag_api")) - offsets["cudiag_api"]
     function = ctypes.CDLL(str(FOLDER / "libswitch.so")).switch_cudiag
-    return lambda on: function(ctypes.c_void_p(base + offsets["bindings"]), on)
+    return lambda state: function(ctypes.c_void_p(base + offsets["bindings"]), state.encode())
 
 
-def microseconds(name: str, on: bool) -> float:
+def microseconds(name: str, state: str) -> float:
     run, count = prepared(name, FOLDER)
-    switch()(on)
+    switch()(state)
     torch.cuda.synchronize()
     start = time.perf_counter()
     run(count)
     torch.cuda.synchronize()
     elapsed = time.perf_counter() - start
-    switch()(True)
+    switch()("on")
     return elapsed / count * 1e6
 
 
@@ -52,7 +52,7 @@ def main() -> None:
     for line in sys.stdin:
         name, *states = line.split()
         prepared(name, FOLDER)
-        print(*[microseconds(name, state == "on") for state in states], file=answers, flush=True)
+        print(*[microseconds(name, state) for state in states], file=answers, flush=True)
 
 
 if __name__ == "__main__":
