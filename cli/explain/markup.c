@@ -49,15 +49,21 @@ static const struct {
     {"&hellip;", "..."}, {"&lowbar;", "_"}, {"&grave;", "`"},  {"&shy;", ""},     {"```", ""},      {"**", ""},
 };
 
+static int compare_to_range(const void *key, const void *row)
+{
+    const uint32_t *character = key;
+    const struct lookalike *range = row;
+
+    return (*character > range->last) - (*character < range->first);
+}
+
 static const char *plain_character(uint32_t character)
 {
     static char ascii[2];
+    const struct lookalike *row = bsearch(&character, lookalikes, COUNT(lookalikes), sizeof *row, compare_to_range);
 
-    for (const struct lookalike *row = lookalikes; row < lookalikes + COUNT(lookalikes) && character >= row->first;
-         row++) {
-        if (character <= row->last)
-            return row->plain;
-    }
+    if (row)
+        return row->plain;
     ascii[0] = (char)character;
     return character >= ' ' && character <= '~' ? ascii : NULL;
 }
@@ -197,7 +203,7 @@ static size_t remove_one_layer(char *text)
         size_t length = plain_length(next);
 
         if (length > 0) {
-            end = (char *)memmove(end, next, length) + length;
+            end = (end == next ? end : (char *)memmove(end, next, length)) + length;
         } else if ((length = match_markup(next, &plain)) > 0) {
             while (*plain)
                 *end++ = *plain++;

@@ -22,6 +22,15 @@ static const struct pair versions[] = {
     {"sm_", "capability sm_"},
 };
 
+static bool is_mentioned(const struct mentions *mentions, const char *text)
+{
+    for (int i = 0; i < mentions->count; i++) {
+        if (text_equal(mentions->texts[i], text))
+            return true;
+    }
+    return false;
+}
+
 static void mention(struct mentions *mentions, const char *label, const char *space, const char *text, size_t length)
 {
     if (mentions->count == MOST_MENTIONS)
@@ -30,12 +39,9 @@ static void mention(struct mentions *mentions, const char *label, const char *sp
     char *whole = mentions->texts[mentions->count];
     char *rest = stpcpy(stpcpy(whole, label), space);
     size_t room = LONGEST_QUOTE - (size_t)(rest - whole);
-    int first = 0;
 
     text_copy(rest, length < room ? length + 1 : room, text);
-    while (!text_equal(mentions->texts[first], whole))
-        first++;
-    mentions->count += first == mentions->count;
+    mentions->count += !is_mentioned(mentions, whole);
 }
 
 static void read_version(struct setting *setting, const struct line *line, const char *name, const char *space,
@@ -62,8 +68,14 @@ static void read_framework(void *context, const struct line *line, const void *r
     struct setting *setting = context;
     const struct framework *known = row;
 
-    if (*known->phrases && says(line, known->phrases))
+    if (!is_mentioned(&setting->frameworks, known->name) && says(line, known->phrases))
         mention(&setting->frameworks, known->name, "", "", 0);
+}
+
+static void read_frameworks_version(void *setting, const struct line *line, const void *row)
+{
+    const struct framework *known = row;
+
     for (size_t i = 0; i < COUNT(known->version_phrases) && *known->version_phrases[i]; i++)
         read_version(setting, line, known->name, " ", known->version_phrases[i]);
 }
@@ -81,6 +93,8 @@ static void read_paths(void *context, const struct line *line, const void *unuse
 
         text_copy(path, length + 1, start);
         start += length;
+        if (!strpbrk(path, "./"))
+            continue;
 
         const char *packages = strstr(path, "-packages/");
         if (strstr(path, ".so") && is_cuda_library(path))
@@ -96,7 +110,7 @@ void watch_for_setting(struct setting *setting)
     for (const struct framework *known = NULL; (known = next_framework(known));) {
         watch_for(known->phrases, read_framework, setting, known);
         for (size_t i = 0; i < COUNT(known->version_phrases); i++)
-            watch_for(known->version_phrases[i], read_framework, setting, known);
+            watch_for(known->version_phrases[i], read_frameworks_version, setting, known);
     }
     for (size_t i = 0; i < COUNT(versions); i++)
         watch_for(versions[i].phrases, read_other_version, setting, &versions[i]);

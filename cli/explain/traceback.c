@@ -18,6 +18,7 @@
 enum {
     LONGEST_WORD = 96,
     WORD_SLOTS = 1 << 15,
+    WORD_FILTER_BITS = 18,
     NEAR = 3 /* lines from a status to its call: llama.cpp has it two after, and CuPy two before */
 };
 
@@ -249,6 +250,9 @@ static void read_idle_memory(void *traceback, const struct line *line, const voi
 /* The hashes of each word of the known phrases, and of each two in a row. 0 is a free slot. */
 static uint64_t known_words[WORD_SLOTS];
 
+/* A bit for each of those. It is sparse, so a word that is not known is seldom a mispredicted branch. */
+static uint8_t word_filter[(1 << WORD_FILTER_BITS) / CHAR_BIT];
+
 /* FNV-1a, of the text in lower case. */
 static uint64_t hash_on(uint64_t hash, const char *text, size_t length)
 {
@@ -266,6 +270,23 @@ static uint64_t *slot_of_words(uint64_t hash)
     return &known_words[slot];
 }
 
+static size_t place_in_filter(uint64_t hash)
+{
+    return hash % (1 << WORD_FILTER_BITS);
+}
+
+static void learn_hash(uint64_t hash)
+{
+    word_filter[place_in_filter(hash) / CHAR_BIT] |= 1 << place_in_filter(hash) % CHAR_BIT;
+    *slot_of_words(hash) = hash;
+}
+
+static bool is_known_hash(uint64_t hash)
+{
+    return word_filter[place_in_filter(hash) / CHAR_BIT] >> place_in_filter(hash) % CHAR_BIT & 1 &&
+           *slot_of_words(hash);
+}
+
 /* A word may begin or end at an underscore. */
 static void learn_words(const char *phrases)
 {
@@ -276,10 +297,8 @@ static void learn_words(const char *phrases)
         const char *last = start + word_length(start);
         last += *last == ' ' ? 1 + word_length(last + 1) : 0;
         for (const char *end = start + 1; end <= last; end++) {
-            uint64_t hash = hash_on(1, start, (size_t)(end - start));
-
             if (!isalnum((unsigned char)*end))
-                *slot_of_words(hash) = hash;
+                learn_hash(hash_on(1, start, (size_t)(end - start)));
         }
     }
 }
@@ -348,7 +367,7 @@ const char *known_separator(const char *before, const char *after)
         return NULL;
 
     uint64_t hash = hash_on(1, last, first);
-    if (*slot_of_words(hash_on(hash_on(hash, " ", 1), after, second)))
+    if (is_known_hash(hash_on(hash_on(hash, " ", 1), after, second)))
         return " ";
-    return *slot_of_words(hash_on(hash, after, second)) ? "" : NULL;
+    return is_known_hash(hash_on(hash, after, second)) ? "" : NULL;
 }

@@ -42,13 +42,17 @@ struct unwrapper {
     int64_t number; /* of the first piece of `line` */
     size_t length;
     char line[LONGEST_LINE];
+    char *texts_end;
+    char texts[WINDOW_LINES * (LONGEST_LINE + 1)]; /* of the pieces, one after another */
 };
 
 struct unwrapper *unwrapper_open(struct traceback *traceback)
 {
     struct unwrapper *unwrapper = heap_resize(NULL, sizeof *unwrapper);
 
-    *unwrapper = (struct unwrapper){.traceback = traceback};
+    memset(unwrapper, 0, offsetof(struct unwrapper, texts));
+    unwrapper->traceback = traceback;
+    unwrapper->texts_end = unwrapper->texts;
     traceback_begin(traceback);
     return unwrapper;
 }
@@ -185,6 +189,16 @@ static void end_line(struct unwrapper *unwrapper, int64_t last_number)
     unwrapper->number = 0;
 }
 
+static void add_piece(struct unwrapper *unwrapper, struct piece piece)
+{
+    size_t length = strnlen(piece.text, LONGEST_LINE);
+
+    piece.text = memmove(unwrapper->texts_end, piece.text, length);
+    piece.text[length] = '\0';
+    unwrapper->texts_end += length + 1;
+    unwrapper->pieces[unwrapper->count++] = piece;
+}
+
 /* The last piece waits for the one after it, unless the text has ended. */
 static void pass_on(struct unwrapper *unwrapper, bool has_ended)
 {
@@ -202,10 +216,11 @@ static void pass_on(struct unwrapper *unwrapper, bool has_ended)
         else
             end_line(unwrapper, piece->number);
         unwrapper->join_count += separator != NULL;
-        free(piece->text);
     }
-    unwrapper->pieces[0] = *last;
-    unwrapper->count = !has_ended;
+    unwrapper->count = 0;
+    unwrapper->texts_end = unwrapper->texts;
+    if (!has_ended)
+        add_piece(unwrapper, *last);
 }
 
 static size_t width_of(const char *text, size_t length)
@@ -224,8 +239,7 @@ const char *unwrap_line(char *text, size_t length, int64_t number, void *context
     (void)length;
     remove_markup(text);
     remove_frame(text);
-    unwrapper->pieces[unwrapper->count++] =
-        (struct piece){number, width_of(text, strlen(text)), heap_copy(after_prefixes(text), LONGEST_LINE)};
+    add_piece(unwrapper, (struct piece){number, width_of(text, strlen(text)), after_prefixes(text)});
     if (unwrapper->count == WINDOW_LINES)
         pass_on(unwrapper, false);
     return NULL;
