@@ -131,6 +131,7 @@ static long on_dlclose(struct frame *frame)
     frame->result[0] = (uint64_t)close_object(handle);
     scan_after_dlclose(within);
     unloading_end();
+    notice_unloading();
     return THUNK_RETURN;
 }
 

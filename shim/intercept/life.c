@@ -83,6 +83,13 @@ void notice_own_signal(int signal)
     errno = program_errno;
 }
 
+/* `cudiag run` would credit a waiting call to whatever object has its caller's address when the process dies. */
+void notice_unloading(void)
+{
+    if (region && trace_has_waiting_calls() && has_own_record())
+        GUARDED(trace_flush());
+}
+
 void notice_exec(void)
 {
     if (!region || in_shim || !has_own_record())

@@ -14,3 +14,6 @@ void notice_driver_start(struct thread *thread, const struct call *call);
 void notice_end(struct ending ending);
 void notice_own_signal(int signal);
 void notice_exec(void);
+
+/* After a dlclose. */
+void notice_unloading(void);
