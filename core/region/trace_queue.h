@@ -26,4 +26,6 @@ struct trace_counts {
     _Atomic int64_t writes_paid_until;
     _Atomic uint64_t writing_until; /* above `written` during a write */
     _Atomic int64_t log_size;       /* before that write; negative if it is not known */
+    int64_t limit;                  /* of the whole trace, in bytes */
+    _Atomic int64_t room;           /* that is left under it */
 };

@@ -76,6 +76,7 @@ static void start(void)
     has_thread = false;
     forms_start();
     queue_start();
+    region->trace.room = region->trace.limit = settings()->trace_limit;
     region->trace.state = TRACE_RUNNING;
 }
 
@@ -97,6 +98,7 @@ static void write_lines(const char *lines, size_t length)
     while (allowed > 0 && lines[allowed - 1] != '\n')
         allowed--;
     progress.bytes += (int64_t)allowed;
+    region->trace.room = limit - progress.bytes;
     if (!log_append(lines, allowed))
         region->trace.state = TRACE_STOPPED;
     else if (allowed < length)

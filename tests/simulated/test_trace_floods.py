@@ -157,6 +157,47 @@ def test_run_recovers_each_call_that_waited(simulate, calls):
     assert json.loads(lines[-1])["causes"][0]["id"] == "crash"
 
 
+def test_run_recovers_no_more_than_the_limit_allows(simulate):
+    """It dies with calls waiting, and with less room left than they need."""
+    program = """
+import glob
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+flood(1)
+(log,) = glob.glob(os.environ["CUDIAG_DIR"] + "/*")
+flood(5000)
+line = len(open(log).readlines()[-1])
+flood((2 << 20) // line - made + 30)
+say_count()
+ctypes.string_at(0)
+"""
+    outcome, (lines,) = flooded(simulate, program, "env", "CUDIAG_TRACE_LIMIT_MB=2", COMMAND, "run")
+    traced = [line for line in lines if json.loads(line)["type"] in ("call", "memory")]
+    logged, made = numbers_in(lines, outcome)
+
+    assert logged == made[: len(logged)]
+    assert 0 <= (2 << 20) - sum(map(len, traced)) < len(traced[-1])
+    assert [record["bytes"] for record in map(json.loads, lines) if record["type"] == "trace_limit"] == [2 << 20]
+
+
+def test_run_credits_no_call_to_the_plugin_that_took_its_callers_place(simulate):
+    paths = [simulate.plugin(name).removeprefix("load=") for name in ("libfirst.so", "libother.so")]
+    program = f"""
+import _ctypes
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+first = ctypes.CDLL({paths[0]!r})
+first.plugin_allocate(ctypes.c_size_t(512))
+flood()
+first.plugin_allocate(ctypes.c_size_t(512))
+_ctypes.dlclose(first._handle)
+ctypes.CDLL({paths[1]!r}).plugin_allocate(ctypes.c_size_t(512))
+ctypes.string_at(0)
+"""
+    _, (lines,) = flooded(simulate, program, COMMAND, "run")
+    calls = [record for record in map(json.loads, lines) if record["type"] == "call"]
+
+    assert [call["caller"] for call in calls if call["function"] == "cudaMalloc"] == [paths[0], paths[0], paths[1]]
+
+
 def test_run_repeats_no_line_of_a_write_that_was_cut_short(simulate):
     """A limit on the size of files cuts the write, and the filter kills the process as it goes to mend that."""
     program = """
