@@ -29,7 +29,8 @@ SHIM_OBJECTS := $(call objects_of,shim/*/*.c shim/*/*.S)
 OBJECTS := $(CORE_OBJECTS) $(SHIM_OBJECTS)
 # Every program under the preload runs these as it starts. Linked side by side, they take fewer page faults.
 STARTING_OBJECTS := $(call objects_of,core/base/text.c core/cuda/libraries.c core/host/environment.c shim/support/*.c \
-    shim/track/history.c shim/track/objects.c shim/track/autograd.c shim/track/gil.c shim/intercept/*.c core/base/system.c core/cuda/api.c)
+    shim/track/history.c shim/track/own_thread.c shim/track/objects.c shim/track/autograd.c shim/track/gil.c \
+    shim/intercept/*.c core/base/system.c core/cuda/api.c)
 
 .PHONY: all demo clean
 .DELETE_ON_ERROR:

@@ -7,6 +7,7 @@
 #include "intercept/life.h"
 #include "intercept/scan.h"
 #include "policy/policy.h"
+#include "policy/watchdog.h"
 #include "support/signals.h"
 #include "track/history.h"
 #include "track/loads.h"
@@ -78,6 +79,7 @@ static void fail_load(struct load *load, const char *error)
         text_copy(load->error, sizeof load->error, error);
         loads_add(load);
         policy_failed_load(thread, load);
+        watchdog_note_thread();
     }
     guard_leave(guard);
 }

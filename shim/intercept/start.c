@@ -67,6 +67,7 @@ static void api_mark(const char *text)
         history_mark(this_thread, copy);
         trace_mark(this_thread, copy);
     }
+    watchdog_note_thread();
     guard_leave(guard);
 }
 
@@ -78,6 +79,7 @@ static int api_report(void)
 
     struct guard guard = guard_enter();
     bool reported = history_join() && report_on_request(this_thread);
+    watchdog_note_thread();
     guard_leave(guard);
     return reported;
 }
@@ -137,9 +139,9 @@ static void after_fork_in_child(void)
     crash_handler_after_fork();
     loader_after_fork();
     settings_after_fork();
+    history_after_fork();
     if (has_noticed_cuda()) {
         context_after_fork();
-        history_after_fork();
         region_after_fork();
         log_after_fork();
         unloading_after_fork();

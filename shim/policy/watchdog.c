@@ -340,7 +340,7 @@ static void watch_process(void)
 
 void watchdog_note_thread(void)
 {
-    if (watchdog.watches && !atomic_exchange(&watchdog.is_running, true))
+    if (watchdog.watches && own_thread_may_start() && !atomic_exchange(&watchdog.is_running, true))
         region->progress.has_watchdog = own_thread_start(WATCHDOG_THREAD, watch_process);
 }
 

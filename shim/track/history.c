@@ -25,9 +25,6 @@ static void leave_record(void *unused)
     struct thread *thread = this_thread;
 
     (void)unused;
-    /* It has forked since it last used CUDA. */
-    if (!thread)
-        return;
     this_thread = NULL;
     if (is_in_region(thread))
         thread->taken = false;
@@ -36,15 +33,24 @@ static void leave_record(void *unused)
     own_threads_remove_user();
 }
 
+static void follow_to_its_end(void)
+{
+    own_threads_add_user();
+    if (has_thread_end)
+        pthread_setspecific(thread_end, &thread_end);
+}
+
 void history_start(void)
 {
     has_thread_end = pthread_key_create(&thread_end, leave_record) == 0;
+    follow_to_its_end();
 }
 
 void history_after_fork(void)
 {
     this_thread = NULL;
     own_threads_after_fork();
+    follow_to_its_end();
 }
 
 static struct thread *take_record(void)
@@ -82,9 +88,7 @@ struct thread *history_join(void)
     thread->launch_order = LAUNCHES_PER_TURN;
     if (thread->cudnn_text_call)
         thread->cudnn_text[0] = '\0';
-    own_threads_add_user();
-    if (has_thread_end)
-        pthread_setspecific(thread_end, thread);
+    follow_to_its_end();
     return this_thread = thread;
 }
 

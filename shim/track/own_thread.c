@@ -1,12 +1,15 @@
 #include "track/own_thread.h"
 
 #include "base/system.h"
+#include "support/signals.h"
 #include "track/objects.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,9 +17,12 @@ enum {
     STACK_SIZE = 256 * KIB,
     NO_THREAD = 0,
     STARTING = -1,
-    POLLING_INTERVAL = SECOND / 20000,
-    MOST_POLLS = 10000
+    SHORTEST_SLEEP = SECOND / 20000,
+    LONGEST_SLEEP = SECOND / 20
 };
+
+/* A report may wait 5 s for stderr. */
+#define LONGEST_WAIT (6 * SECOND)
 
 static struct started_thread {
     void (*_Atomic run)(void);
@@ -24,6 +30,11 @@ static struct started_thread {
 } threads[OWN_THREADS];
 
 static _Atomic uint32_t users;
+static THREAD_LOCAL enum {
+    NOT_YET_USER,
+    USER,
+    NO_LONGER_USER
+} this_user;
 
 /* Hazard: glibc takes the program's thread-local variables out of the stack that is asked for, and has only a private
  * function to say how much that is. */
@@ -45,6 +56,11 @@ static void *begin(void *argument)
     thread->id = thread_id();
     thread->run();
     return NULL;
+}
+
+bool own_thread_may_start(void)
+{
+    return this_user == USER && !must_be_signal_safe;
 }
 
 /* The thread has its creator's mask of signals from its first instruction. */
@@ -89,37 +105,57 @@ bool own_threads_are_needed(void)
     return users > 0;
 }
 
+/* Hazard: a destructor may use CUDA in glibc's last round, after which none of ours would be called. */
 void own_threads_add_user(void)
 {
-    users++;
+    if (this_user == NOT_YET_USER) {
+        this_user = USER;
+        users++;
+    }
 }
 
-/* Only the kernel can say that a thread is past the point where glibc counts it out. */
-static bool is_alive(const struct started_thread *thread)
+/* Only the kernel can say that a thread is past the point where glibc counts it out. Its id may then be reused. */
+static bool is_alive(struct started_thread *thread)
 {
-    const int id = thread->id;
+    int id = thread->id;
 
-    return id == STARTING || (id != NO_THREAD && syscall(SYS_tgkill, getpid(), id, 0) == 0);
+    if (id == NO_THREAD || id == STARTING)
+        return id == STARTING;
+    return (id != thread_id() && syscall(SYS_tgkill, getpid(), id, 0) == 0) ||
+           !atomic_compare_exchange_strong(&thread->id, &id, NO_THREAD);
+}
+
+static void wait_for_own_threads(void)
+{
+    int64_t waited = 0;
+
+    syscall(SYS_futex, &users, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    for (struct started_thread *thread = threads; thread < threads + OWN_THREADS; thread++) {
+        while (!own_threads_are_needed() && is_alive(thread) && waited < LONGEST_WAIT) {
+            const int64_t sleep = waited < LONGEST_SLEEP ? waited + SHORTEST_SLEEP : LONGEST_SLEEP;
+
+            sleep_while_users_are(0, sleep);
+            waited += sleep;
+        }
+    }
 }
 
 /* Hazard: after pthread_exit the program's exit handlers run on whichever thread ends last, and ours have small stacks
- * and take no signal. So the last user waits for them, for about a second at most. */
+ * and take no signal. So the last user waits for them. */
 void own_threads_remove_user(void)
 {
-    int polls = 0;
+    const int program_errno = errno;
+    const bool was_user = this_user == USER;
 
-    if (--users > 0)
-        return;
-    syscall(SYS_futex, &users, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-    for (const struct started_thread *thread = threads; thread < threads + OWN_THREADS; thread++) {
-        while (!own_threads_are_needed() && is_alive(thread) && polls++ < MOST_POLLS)
-            sleep_while_users_are(0, POLLING_INTERVAL);
-    }
+    this_user = NO_LONGER_USER;
+    if (was_user && --users == 0)
+        wait_for_own_threads();
+    errno = program_errno;
 }
 
 void own_threads_after_fork(void)
 {
-    users = 0;
+    users = this_user == USER;
     for (struct started_thread *thread = threads; thread < threads + OWN_THREADS; thread++)
         thread->id = NO_THREAD;
 }

@@ -1,4 +1,5 @@
-/* The threads that cudiag starts for itself. They last only while some thread that has used CUDA does. */
+/* The threads that cudiag starts for itself. They last only while they have a user: the thread that loaded cudiag or
+ * forked this process, or any that has used CUDA. */
 #pragma once
 
 #include "base/base.h"
@@ -9,14 +10,15 @@ enum own_thread {
     OWN_THREADS
 };
 
-/* It is detached, and blocks every signal. This calls malloc. */
+/* Only a user may start one. It is detached, and blocks every signal. This calls malloc. */
+bool own_thread_may_start(void);
 bool own_thread_start(enum own_thread which, void (*run)(void));
 
 /* For less than a second, and no longer than it is needed. */
 void own_thread_sleep(int64_t nanoseconds);
 bool own_threads_are_needed(void);
 
-/* A thread of the program calls the first when it first uses CUDA, and the second as it ends. */
+/* For the calling thread, which counts once. After the second, as it ends, it never counts again. */
 void own_threads_add_user(void);
 void own_threads_remove_user(void);
 

@@ -13,19 +13,19 @@ def last_thread(tmp_path_factory):
     return compile_c(program, PROGRAMS / "last_thread.c", SIMULATED / "libcudart.so.12", "-pthread")
 
 
-@pytest.mark.parametrize("user", ["main", "worker", "child"])
-def test_beside_the_watchdog(simulate, last_thread, user):
-    outcome = simulate.run([last_thread, user, "0"])
+@pytest.mark.parametrize("way", ["main", "worker", "child", "child-of-worker", "destructors"])
+def test_beside_the_watchdog(simulate, last_thread, way):
+    outcome = simulate.run([last_thread, way, "0"])
 
-    assert (outcome.status, outcome.stdout) == (0, "is main 1, blocks SIGTERM 0\n")
+    assert (outcome.status, outcome.stdout) == (0, "blocks SIGTERM 0\n")
 
 
-@pytest.mark.parametrize("user", ["main", "worker"])
-def test_beside_the_traces_thread_which_loses_no_call(simulate, last_thread, user):
+@pytest.mark.parametrize("way", ["main", "worker"])
+def test_beside_the_traces_thread_which_loses_no_call(simulate, last_thread, way):
     logs = simulate.folder.parent / f"{simulate.folder.name}-logs"
     variables = {"CUDIAG_TRACE": "cudaGetDeviceCount", "CUDIAG_DIR": logs, "CUDIAG_HANG_SECONDS": 0}
-    outcome = simulate.run([last_thread, user, str(FLOOD)], **variables)
+    outcome = simulate.run([last_thread, way, str(FLOOD)], **variables)
     (log,) = logs.iterdir()
 
-    assert (outcome.status, outcome.stdout) == (0, "is main 1, blocks SIGTERM 0\n")
+    assert (outcome.status, outcome.stdout) == (0, "blocks SIGTERM 0\n")
     assert log.read_text().count('"function":"cudaGetDeviceCount"') == FLOOD
