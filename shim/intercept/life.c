@@ -86,8 +86,8 @@ void notice_own_signal(int signal)
 /* `cudiag run` would credit a waiting call to whatever object has its caller's address when the process dies. */
 void notice_unloading(void)
 {
-    if (region && trace_has_waiting_calls() && has_own_record())
-        GUARDED(trace_flush());
+    if (region && !in_shim && trace_has_waiting_calls() && has_own_record())
+        GUARDED_AT_END(false, trace_flush());
 }
 
 void notice_exec(void)

@@ -76,7 +76,7 @@ static void start(void)
     has_thread = false;
     forms_start();
     queue_start();
-    region->trace.room = region->trace.limit = settings()->trace_limit;
+    region->trace.limit = settings()->trace_limit;
     region->trace.state = TRACE_RUNNING;
 }
 
@@ -98,7 +98,6 @@ static void write_lines(const char *lines, size_t length)
     while (allowed > 0 && lines[allowed - 1] != '\n')
         allowed--;
     progress.bytes += (int64_t)allowed;
-    region->trace.room = limit - progress.bytes;
     if (!log_append(lines, allowed))
         region->trace.state = TRACE_STOPPED;
     else if (allowed < length)
@@ -125,6 +124,12 @@ static const char *spell_slowly(const struct traced_call *traced)
     return call_record_to_line(&record);
 }
 
+/* Not during a write, which `cudiag run` would undo. */
+static void publish_room(void)
+{
+    region->trace.room = settings()->trace_limit - progress.bytes;
+}
+
 /* Writes at least the first call that waits, and none from `end` on. */
 static void write_batch(uint64_t end)
 {
@@ -149,6 +154,7 @@ static void write_batch(uint64_t end)
         write_lines(batch, length);
     counts->bytes_written = waiting_call(region, next - 1)->bytes_added;
     counts->written = next;
+    publish_room();
 }
 
 static void write_waiting_calls(void)
@@ -170,6 +176,7 @@ void writer_write(const char *record)
         start();
     write_waiting_calls();
     write_record(record);
+    publish_room();
     release_log();
 }
 
@@ -228,8 +235,9 @@ void writer_start_thread(void)
 {
     static _Atomic int64_t starts_paid_until;
 
-    if (!has_thread && rate_allows(&starts_paid_until, 1, START_INTERVAL, clock_now(CLOCK_MONOTONIC)) &&
-        has_second_processor() && !thread_shows_signal_handler() && !atomic_exchange(&has_thread, true) &&
+    if (!has_thread && own_thread_may_start() &&
+        rate_allows(&starts_paid_until, 1, START_INTERVAL, clock_now(CLOCK_MONOTONIC)) && has_second_processor() &&
+        !thread_shows_signal_handler() && !atomic_exchange(&has_thread, true) &&
         !own_thread_start(TRACE_THREAD, follow_flood))
         has_thread = false;
 }

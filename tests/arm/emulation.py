@@ -21,6 +21,7 @@ CANNOT_RUN = {
     "test_a_flood_is_whole_after_exec": "it starts `true`, which would have to be for aarch64",
     "test_run_recovers_each_call_that_waited": NO_RUN,
     "test_run_recovers_no_more_than_the_limit_allows": NO_RUN,
+    "test_run_has_the_room_of_a_write_that_it_undoes": NO_RUN,
     "test_run_credits_no_call_to_the_plugin_that_took_its_callers_place": NO_RUN,
     "test_run_repeats_no_line_of_a_write_that_was_cut_short": NO_RUN,
     "test_the_thread_takes_no_signal_and_ends_with_the_flood": "/proc shows qemu's mask of signals",

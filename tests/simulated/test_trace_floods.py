@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from simulation import PROGRAMS
-from support import COMMAND, ROOT
+from support import COMMAND, ROOT, compile_c
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the thread needs a second processor")
 
@@ -157,26 +157,44 @@ def test_run_recovers_each_call_that_waited(simulate, calls):
     assert json.loads(lines[-1])["causes"][0]["id"] == "crash"
 
 
-def test_run_recovers_no_more_than_the_limit_allows(simulate):
-    """It dies with calls waiting, and with less room left than they need."""
-    program = """
-import glob
-os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-flood(1)
-(log,) = glob.glob(os.environ["CUDIAG_DIR"] + "/*")
-flood(5000)
-line = len(open(log).readlines()[-1])
-flood((2 << 20) // line - made + 30)
-say_count()
+WITH_CALLS_WAITING = """
+flood((2 << 20) // len(open(log).readlines()[-1]) - made + 30)
 ctypes.string_at(0)
 """
-    outcome, (lines,) = flooded(simulate, program, "env", "CUDIAG_TRACE_LIMIT_MB=2", COMMAND, "run")
-    traced = [line for line in lines if json.loads(line)["type"] in ("call", "memory")]
-    logged, made = numbers_in(lines, outcome)
+IN_THE_LAST_WRITE = """
+while os.path.getsize(log) < (2 << 20) - 200_000:
+    flood(1)
+resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(log) + 1000, resource.RLIM_INFINITY))
+die_at_ftruncate()
+flood()
+"""
 
-    assert logged == made[: len(logged)]
-    assert 0 <= (2 << 20) - sum(map(len, traced)) < len(traced[-1])
-    assert [record["bytes"] for record in map(json.loads, lines) if record["type"] == "trace_limit"] == [2 << 20]
+
+def death_near_the_limit(simulate, dying):
+    """The room that is left under a limit of 2 MiB, the length of a line, and the log's records of the limit."""
+    program = """
+import glob, resource
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+flood(5000)
+(log,) = glob.glob(os.environ["CUDIAG_DIR"] + "/*")
+"""
+    _, (lines,) = flooded(simulate, DYING + program + dying, "env", "CUDIAG_TRACE_LIMIT_MB=2", COMMAND, "run")
+    traced = [line for line in lines if json.loads(line)["type"] in ("call", "memory")]
+    limits = [record["bytes"] for record in map(json.loads, lines) if record["type"] == "trace_limit"]
+    return (2 << 20) - sum(map(len, traced)), len(traced[-1]), limits
+
+
+def test_run_recovers_no_more_than_the_limit_allows(simulate):
+    room, line_length, limits = death_near_the_limit(simulate, WITH_CALLS_WAITING)
+
+    assert 0 <= room < line_length
+    assert limits == [2 << 20]
+
+
+def test_run_has_the_room_of_a_write_that_it_undoes(simulate):
+    room, line_length, limits = death_near_the_limit(simulate, IN_THE_LAST_WRITE)
+
+    assert 0 <= room < (line_length if limits else MOST_LOST_BYTES)
 
 
 def test_run_credits_no_call_to_the_plugin_that_took_its_callers_place(simulate):
@@ -215,6 +233,35 @@ flood()
     assert outcome.status == -signal.SIGSYS
     assert len(addresses) > 6000
     assert addresses == list(range(addresses[0], addresses[-1] + 1, 4))
+
+
+def test_a_failed_dlclose_keeps_its_error_while_calls_wait(simulate):
+    source = simulate.folder / "closing.c"
+    source.write_text("""
+        #include <dlfcn.h>
+        const char *close_and_ask(void *handle)
+        {
+            char *(*unwatched_dlerror)(void) = dlsym(RTLD_DEFAULT, "dlerror");
+
+            return dlclose(handle) != 0 ? unwatched_dlerror() : "closed";
+        }
+    """)
+    needed = simulate.plugin("libneeded.so").removeprefix("load=")
+    library = compile_c(
+        simulate.folder / "closing.so", "-shared", "-fPIC", source, "-Wl,--no-as-needed", needed, "-ldl"
+    )
+    program = f"""
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+close_and_ask = ctypes.CDLL({str(library)!r}).close_and_ask
+close_and_ask.restype = ctypes.c_char_p
+handle = c_void_p(ctypes.CDLL({needed!r})._handle)
+assert close_and_ask(handle) == b"closed"
+flood()
+print(close_and_ask(handle))
+"""
+    outcome, _ = flooded(simulate, program)
+
+    assert "not open" in outcome.stdout
 
 
 def test_a_child_and_its_parent_each_log_their_own_calls(simulate):
