@@ -63,8 +63,10 @@ def test_a_report_that_never_finishes_is_made_by_the_thread_that_ends_the_proces
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGQUIT])
 def test_a_process_that_kills_itself_says_what_was_deferred(simulate, number):
     outcome = simulate.script(
-        f"import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); allocate(1 << 40); "
-        f"os.kill(os.getpid(), {number})"
+        "import resource, signal; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); "
+        # A shell ignores it in the jobs that it starts in the background.
+        "signal.signal(signal.SIGQUIT, signal.SIG_DFL); "
+        f"allocate(1 << 40); os.kill(os.getpid(), {number})"
     )
 
     assert (outcome.status, outcome.printed) == (-number, ["warning[memory-request]"])
