@@ -1,5 +1,6 @@
 #include "command/processes.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -53,4 +54,24 @@ struct process_state process_state(int pid)
     return (struct process_state){is_dead, is_dead, (int)strtol(field(line, PARENT), NULL, 10),
                                   is_dead ? (int)strtol(field(line, EXIT_STATUS), NULL, 10) : 0,
                                   *field(line, STATE) == 'T' || *field(line, STATE) == 't'};
+}
+
+int living_thread_of(int pid)
+{
+    char path[32];
+    char line[2 * KIB];
+    int thread = pid;
+
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    if (*field(read_start(path, line, sizeof line), STATE) != 'Z')
+        return pid;
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+
+    DIR *threads = opendir(path);
+    if (!threads)
+        return pid;
+    for (const struct dirent *entry; thread == pid && (entry = readdir(threads));)
+        thread = *entry->d_name == '.' ? pid : (int)strtol(entry->d_name, NULL, 10);
+    closedir(threads);
+    return thread;
 }

@@ -13,5 +13,9 @@ struct process_state {
 
 struct process_state process_state(int pid);
 
+/* The number under which /proc has its memory and files: its own, unless its main thread has ended before the others.
+ */
+int living_thread_of(int pid);
+
 /* The start of a small file, with a terminator; empty if it can't be read. */
 const char *read_start(const char *path, char *buffer, size_t size);

@@ -39,7 +39,7 @@ static bool parse_region(const char *line, struct mapping *mapping)
 /* By lines: the list may be of any size, and our memory may count against the job's limit. */
 static struct mapping find_mapping(int pid)
 {
-    FILE *maps = fopen(text_format("/proc/%d/maps", pid), "re");
+    FILE *maps = fopen(text_format("/proc/%d/maps", living_thread_of(pid)), "re");
     struct mapping mapping = {0};
     char *line = NULL;
 
@@ -61,7 +61,7 @@ bool process_has_region(int pid)
 }
 
 struct search {
-    int pid;
+    int thread;
     uint64_t inode;
     int file;
 };
@@ -69,7 +69,7 @@ struct search {
 static void open_if_region(const char *name, void *context)
 {
     struct search *search = context;
-    const char *path = text_format("/proc/%d/fd/%s", search->pid, name);
+    const char *path = text_format("/proc/%d/fd/%s", search->thread, name);
     char target[64] = "";
     struct stat status;
 
@@ -97,11 +97,11 @@ struct region *region_copy_of_process(int pid, const char **error)
         return NULL;
     }
 
-    struct search search = {pid, mapping.inode, -1};
-    list_directory(text_format("/proc/%d/fd", pid), open_if_region, &search);
+    struct search search = {living_thread_of(pid), mapping.inode, -1};
+    list_directory(text_format("/proc/%d/fd", search.thread), open_if_region, &search);
     /* The program may have closed the descriptor. Its memory is open only to those who could trace it. */
     if (search.file < 0) {
-        search.file = open(text_format("/proc/%d/mem", pid), O_RDONLY | O_CLOEXEC);
+        search.file = open(text_format("/proc/%d/mem", search.thread), O_RDONLY | O_CLOEXEC);
         mapping.offset = (int64_t)mapping.address;
     }
     if (search.file < 0) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "causes/diagnose.h"
 #include "command/heap.h"
+#include "command/processes.h"
 #include "host/libraries.h"
 #include "host/packages.h"
 #include "host/sources.h"
@@ -21,7 +22,7 @@ int open_memory_of(int pid)
 {
     char path[32];
 
-    snprintf(path, sizeof path, "/proc/%d/mem", pid);
+    snprintf(path, sizeof path, "/proc/%d/mem", living_thread_of(pid));
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
@@ -32,7 +33,7 @@ static void make_up_context(struct process_context *context, int pid, const stru
 
     process_record_init(&process_context_init(context)->process);
     snapshot_init(&context->facts);
-    if (readlink(text_format("/proc/%d/cwd", pid), folder, sizeof folder - 1) > 0)
+    if (readlink(text_format("/proc/%d/cwd", living_thread_of(pid)), folder, sizeof folder - 1) > 0)
         context->facts.starting_folder = text_format("%s", folder);
     context->started = copy->progress.started;
 }
@@ -56,7 +57,7 @@ struct live_rank live_rank_read(int pid, const struct region *copy, int memory, 
         describe_frameworks(&facts->frameworks, &process);
     }
     describe_sources(facts, context.started, !context.omits_source,
-                     read_file(text_format("/proc/%d/maps", pid), MIB, NULL));
+                     read_file(text_format("/proc/%d/maps", living_thread_of(pid)), MIB, NULL));
 
     const char *text = process_context_to_text(&context);
     struct live_rank rank = {pid, heap_copy(text, strlen(text)), member_of(facts)};

@@ -37,9 +37,16 @@ int thread_id(void)
     return (int)syscall(SYS_gettid);
 }
 
+bool main_thread_has_ended(void)
+{
+    char first;
+
+    return syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &first, sizeof first) < 0 && errno == ENOENT;
+}
+
 int64_t address_space_used(void)
 {
-    long descriptor = syscall(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    long descriptor = syscall(SYS_openat, AT_FDCWD, OWN_MEMORY_FILE("statm"), O_RDONLY | O_CLOEXEC);
     char pages[32] = "";
 
     if (descriptor < 0)

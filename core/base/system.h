@@ -12,6 +12,11 @@ int thread_id(void);
 /* For a millisecond. Unlike libc's functions for this, it is no point at which the thread could be cancelled. */
 void sleep_briefly(void);
 
+/* Hazard: /proc/self is the main thread's, which has no memory once it has called pthread_exit. And /proc/thread-self
+ * is missing before Linux 3.17, and is not emulated by qemu. */
+#define OWN_MEMORY_FILE(name) (main_thread_has_ended() ? "/proc/thread-self/" name : "/proc/self/" name)
+bool main_thread_has_ended(void);
+
 /* In bytes, as `ulimit -v` counts them; 0 if there is no /proc to say. */
 int64_t address_space_used(void);
 

@@ -8,7 +8,7 @@
 
 const char *read_host_mappings(void)
 {
-    return read_file("/proc/self/maps", 16 * MIB, NULL);
+    return read_file(OWN_MEMORY_FILE("maps"), 16 * MIB, NULL);
 }
 
 /* From: 7f0000000000-7f0000021000 rw-p 00000000 00:00 0 */

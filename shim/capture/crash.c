@@ -226,7 +226,7 @@ static uint32_t record_python_stack(void)
 /* libc's open and read are points at which the thread could be cancelled. */
 static void record_mappings(struct crash_record *record)
 {
-    const long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    const long file = syscall(SYS_openat, AT_FDCWD, OWN_MEMORY_FILE("maps"), O_RDONLY | O_CLOEXEC);
 
     for (long size; (size = syscall(SYS_read, file, region->crash_mappings + record->mappings_used,
                                     sizeof region->crash_mappings - record->mappings_used)) > 0;)

@@ -114,13 +114,14 @@ static void capture_surroundings(struct snapshot *snapshot)
     must_be_signal_safe = false;
     snapshot->missing.nvml = "it is not asked during a hang";
     snapshot->starting_folder = origin.directory;
-    describe_sources(snapshot, origin.time, !settings()->omit_source, read_file("/proc/self/maps", 16 * MIB, NULL));
+    describe_sources(snapshot, origin.time, !settings()->omit_source,
+                     read_file(OWN_MEMORY_FILE("maps"), 16 * MIB, NULL));
 }
 
 /* The region is read as another process's would be, and so with no lock. */
 struct region *capture_hang(struct snapshot *snapshot)
 {
-    int descriptor = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    int descriptor = open(OWN_MEMORY_FILE("mem"), O_RDONLY | O_CLOEXEC);
     struct kept_file memory = descriptor < 0 ? (struct kept_file){0} : file_keep(descriptor);
     const char *error;
     struct region *copy = memory.open ? region_copy(memory.descriptor, (int64_t)region, &error) : NULL;

@@ -67,7 +67,8 @@ void capture_snapshot(struct snapshot *snapshot, struct incident *incident, cons
     if (region->faulted)
         describe_fault(snapshot);
     snapshot->starting_folder = origin.directory;
-    describe_sources(snapshot, origin.time, !settings()->omit_source, read_file("/proc/self/maps", 16 * MIB, NULL));
+    describe_sources(snapshot, origin.time, !settings()->omit_source,
+                     read_file(OWN_MEMORY_FILE("maps"), 16 * MIB, NULL));
 }
 
 void capture_for_post_mortem(void)

@@ -76,7 +76,7 @@ long on_mlockall(struct frame *frame)
     int (*lock_all)(int) = frame->target;
     int flags = (int)frame->words[0];
     int maps = region && flags & MCL_CURRENT
-                   ? (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC)
+                   ? (int)syscall(SYS_openat, AT_FDCWD, OWN_MEMORY_FILE("maps"), O_RDONLY | O_CLOEXEC)
                    : -1;
 
     if (maps < 0)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from garbage import scribble
 from harness import assert_no_failure, state_of, wait_until
-from hung_jobs import headlines, release, report_on, rows, said_by, start_script
-from support import SHIM, compile_c
+from hung_jobs import headlines, release, report_on, rows, said_by, settings_in, start_script
+from support import ROOT, SHIM, compile_c
 
 SPINS = {"SIMULATED_LONG_KERNEL": "spin"}
 PYTORCHS = "_ZN2at6native25multi_tensor_apply_kernelEv"
@@ -146,6 +146,51 @@ def test_a_kill_in_a_hang_names_the_kernel_and_does_not_ask_for_more_time(cudiag
     assert headlines(death) == [("hang", "the process was ended in a hang that began with it")]
     assert "train.py:4 " in rows(death, "origin")
     assert report_on(cudiag)[1]["verdict"] == "hung"
+
+
+ON_THREAD = """
+def on_thread(work):
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+"""
+
+
+def test_polls_that_each_have_a_thread_of_their_own_add_up(cudiag):
+    program = f"""{ON_THREAD}
+on_thread(lambda: (use_gpu(0), launch('spin')))
+while True:
+    on_thread(lambda: runtime.cudaStreamQuery(0))
+    time.sleep(0.05)"""
+
+    assert "for spin to finish" in said_by(start_script(cudiag, program, **SPINS))
+
+
+def test_the_thread_comes_back_for_one_that_begins_with_a_mark(cudiag):
+    """The main thread leaves by pthread_exit, and the one that outlives it never uses CUDA."""
+    program = f"""{ON_THREAD}
+import cudiag
+def serve():
+    time.sleep(0.2)
+    work = lambda name: (cudiag.mark(name), use_gpu(0), launch(name), sync())
+    for name in ("quick", "quick", "spin"):
+        on_thread(lambda: work(name))
+threading.Thread(target=serve).start()
+Library(None).pthread_exit(0)"""
+    paths = f"{settings_in(cudiag.folder)['PYTHONPATH']}:{ROOT / 'python'}"
+
+    assert "for spin to finish" in said_by(start_script(cudiag, program, PYTHONPATH=paths, **SPINS))
+
+
+def test_peek_finds_the_wait_of_a_process_whose_main_thread_has_ended(cudiag):
+    start = "threading.Thread(target=lambda: (use_gpu(0), launch('spin'), sync())).start()"
+    job = start_script(cudiag, f"{start}; Library(None).pthread_exit(0)", **SPINS)
+    said = said_by(job)
+    seen = cudiag("peek", job.pid)
+
+    assert "train.py:3 " in rows(said, "waiting")
+    assert seen.stderr == ""
+    assert "has been in cudaDeviceSynchronize" in seen.stdout
 
 
 def threads_of(cudiag, program, **variables):

@@ -23,7 +23,7 @@ needs_locking = pytest.mark.skipif(
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     source = Path(__file__).parent / "programs/footprint.c"
-    return compile_c(tmp_path_factory.mktemp("footprint") / "footprint", source, "-ldl")
+    return compile_c(tmp_path_factory.mktemp("footprint") / "footprint", source, "-ldl", "-pthread")
 
 
 def fields(outcome):
@@ -100,6 +100,14 @@ def test_the_record_is_neither_locked_nor_filled_in(compare, limits, steps):
     assert int(bare["VmLck"]) > 0
     assert 0 <= growth("VmLck", ours, bare) < LIBRARY_KIB + KIB_PER_MIB
     assert growth("VmHWM", ours, bare) < 16 * KIB_PER_MIB
+
+
+@needs_locking
+def test_locked_memory_is_filled_in_after_the_main_thread_has_ended(compare):
+    steps = ["main-ends", f"limit-locking={LOCKABLE_MIB}", "allocate=1", f"mlockall={MCL_CURRENT}", "is-filled-in"]
+    _, ours, _ = compare(*steps, MALLOC_ARENA_MAX=1)
+
+    assert ours["is-filled-in"] == "1"
 
 
 @needs_locking

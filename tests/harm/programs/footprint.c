@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/capability.h>
+#include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,13 +43,34 @@ static int allocate_on_device(size_t bytes)
     return allocate ? allocate(&memory, bytes) : -1;
 }
 
-/* A number after = is in MiB, but for mlockall's flags. */
+static int wait_for_main(void)
+{
+    while (access("/proc/self/exe", F_OK) == 0)
+        usleep(1000);
+    return 0;
+}
+
+/* Of a page that nothing has touched. */
+static int is_filled_in(void)
+{
+    static char untouched[2 << 16];
+    unsigned char is_resident = 0;
+
+    mincore((void *)((uintptr_t)(untouched + sizeof untouched / 2) / getpagesize() * getpagesize()), 1, &is_resident);
+    return is_resident & 1;
+}
+
+/* A number after = is in MiB, but for mlockall's flags. main-ends must be the first step. */
 static int carry_out(const char *step)
 {
     size_t number = strchr(step, '=') ? strtoul(strchr(step, '=') + 1, NULL, 10) : 0;
 
     if (strstr(step, "limit-locking="))
         return limit_locking(number << 20);
+    if (strcmp(step, "main-ends") == 0)
+        return wait_for_main();
+    if (strcmp(step, "is-filled-in") == 0)
+        return is_filled_in();
     if (strstr(step, "leave="))
         return leave_address_space(number << 20);
     if (strstr(step, "mlockall="))
@@ -59,21 +82,34 @@ static int carry_out(const char *step)
     return !dlopen(step, RTLD_NOW) && dlerror();
 }
 
-int main(int count, char **words)
+static void *carry_out_all(void *steps)
 {
     char line[256];
     int descriptors = 0;
 
-    for (int i = 1; i < count; i++)
-        printf("%s: %d\n", words[i], carry_out(words[i]));
+    for (char **step = steps; *step; step++)
+        printf("%s: %d\n", *step, carry_out(*step));
 
-    DIR *listing = opendir("/proc/self/fd");
+    DIR *listing = opendir("/proc/thread-self/fd");
     while (listing && readdir(listing))
         descriptors++;
     printf("Descriptors: %d\n", descriptors);
 
-    FILE *status = fopen("/proc/self/status", "r");
+    FILE *status = fopen("/proc/thread-self/status", "r");
     while (status && fgets(line, sizeof line, status))
         fputs(line, stdout);
-    return 3;
+    exit(3);
+}
+
+int main(int count, char **words)
+{
+    pthread_attr_t attributes;
+    pthread_t other;
+
+    if (count < 2 || strcmp(words[1], "main-ends") != 0)
+        carry_out_all(words + 1);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 2 << 16);
+    pthread_create(&other, &attributes, carry_out_all, words + 1);
+    pthread_exit(NULL);
 }
