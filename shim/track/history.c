@@ -9,6 +9,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
+enum {
+    LAST_KEY_WITHOUT_MALLOC = 31
+};
+
 THREAD_LOCAL struct thread *this_thread;
 
 static pthread_key_t thread_end;
@@ -40,9 +44,17 @@ static void follow_to_its_end(void)
         pthread_setspecific(thread_end, &thread_end);
 }
 
+/* Hazard: the C library of a dlmopen namespace numbers its keys from 0 too, and shares each thread's values. */
 void history_start(void)
 {
-    has_thread_end = pthread_key_create(&thread_end, leave_record) == 0;
+    pthread_key_t lower[LAST_KEY_WITHOUT_MALLOC];
+    size_t count = 0;
+
+    while ((has_thread_end = pthread_key_create(&thread_end, leave_record) == 0) &&
+           thread_end < LAST_KEY_WITHOUT_MALLOC)
+        lower[count++] = thread_end;
+    while (count > 0)
+        pthread_key_delete(lower[--count]);
     follow_to_its_end();
 }
 

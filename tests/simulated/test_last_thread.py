@@ -29,3 +29,28 @@ def test_beside_the_traces_thread_which_loses_no_call(simulate, last_thread, way
 
     assert (outcome.status, outcome.stdout) == (0, "blocks SIGTERM 0\n")
     assert log.read_text().count('"function":"cudaGetDeviceCount"') == FLOOD
+
+
+def test_the_key_that_follows_a_thread_is_not_seen_from_another_namespace(simulate):
+    source = simulate.folder / "keys.c"
+    source.write_text("""
+        #include <pthread.h>
+        int has_value(void)
+        {
+            pthread_key_t key;
+
+            return pthread_key_create(&key, 0) != 0 || pthread_getspecific(key);
+        }
+    """)
+    library = compile_c(simulate.folder / "keys.so", "-shared", "-fPIC", source, "-pthread")
+    source.write_text("""
+        #include <dlfcn.h>
+        int main(int count, char **words)
+        {
+            int (*has_value)(void) = dlsym(dlmopen(LM_ID_NEWLM, words[count - 1], RTLD_NOW), "has_value");
+
+            return has_value();
+        }
+    """)
+
+    assert simulate.run([compile_c(simulate.folder / "keys", source, "-ldl"), library]).status == 0

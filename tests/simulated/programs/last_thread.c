@@ -14,6 +14,7 @@
 
 enum {
     MICROSECONDS_FOR_WATCHDOG_TO_START = 50000,
+    KEYS_TO_PASS_CUDIAGS = 40,
     SECONDS_TO_CALL_IT_A_HANG = 30
 };
 
@@ -66,9 +67,11 @@ static void check_errno(void *unused)
         _exit(EXIT_FAILURE);
 }
 
+/* Destructors are called in the order of their keys, and this one is to come after cudiag's. */
 static void add_destructor(void (*destructor)(void *value))
 {
-    pthread_key_create(&key, destructor);
+    for (int i = 0; i < KEYS_TO_PASS_CUDIAGS; i++)
+        pthread_key_create(&key, destructor);
     pthread_setspecific(key, &key);
 }
 
