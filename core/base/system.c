@@ -37,23 +37,29 @@ int thread_id(void)
     return (int)syscall(SYS_gettid);
 }
 
+/* Negative if the file can't be read. */
+static int64_t mapped_pages(const char *statm)
+{
+    long descriptor = syscall(SYS_openat, AT_FDCWD, statm, O_RDONLY | O_CLOEXEC);
+    char pages[32] = "";
+
+    if (descriptor < 0)
+        return -1;
+    syscall(SYS_read, descriptor, pages, sizeof pages - 1);
+    syscall(SYS_close, descriptor);
+    return *pages ? strtoll(pages, NULL, 10) : -1;
+}
+
 bool main_thread_has_ended(void)
 {
-    char first;
-
-    return syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &first, sizeof first) < 0 && errno == ENOENT;
+    return mapped_pages("/proc/self/statm") == 0;
 }
 
 int64_t address_space_used(void)
 {
-    long descriptor = syscall(SYS_openat, AT_FDCWD, OWN_MEMORY_FILE("statm"), O_RDONLY | O_CLOEXEC);
-    char pages[32] = "";
+    int64_t pages = mapped_pages(OWN_MEMORY_FILE("statm"));
 
-    if (descriptor < 0)
-        return 0;
-    syscall(SYS_read, descriptor, pages, sizeof pages - 1);
-    syscall(SYS_close, descriptor);
-    return strtoll(pages, NULL, 10) * getpagesize();
+    return pages < 0 ? 0 : pages * getpagesize();
 }
 
 /* The kernel checks the address for us. process_vm_readv would do too, but sandboxes forbid it, some fatally.
