@@ -76,7 +76,7 @@ static void start(void)
     has_thread = false;
     forms_start();
     queue_start();
-    region->trace.limit = settings()->trace_limit;
+    region->trace.room = region->trace.limit = settings()->trace_limit;
     region->trace.state = TRACE_RUNNING;
 }
 
