@@ -7,6 +7,7 @@
 #include "capture/kernel_module.h"
 #include "capture/machine.h"
 #include "capture/own_region.h"
+#include "host/address_space.h"
 #include "host/identity.h"
 #include "host/sources.h"
 #include "region/copy.h"
@@ -114,8 +115,7 @@ static void capture_surroundings(struct snapshot *snapshot)
     must_be_signal_safe = false;
     snapshot->missing.nvml = "it is not asked during a hang";
     snapshot->starting_folder = origin.directory;
-    describe_sources(snapshot, origin.time, !settings()->omit_source,
-                     read_file(OWN_MEMORY_FILE("maps"), 16 * MIB, NULL));
+    describe_sources(snapshot, origin.time, !settings()->omit_source, read_host_mappings());
 }
 
 /* The region is read as another process's would be, and so with no lock. */

@@ -7,6 +7,7 @@
 #include "capture/machine.h"
 #include "capture/own_region.h"
 #include "capture/shortage.h"
+#include "host/address_space.h"
 #include "host/sources.h"
 #include "support/settings.h"
 #include "track/context.h"
@@ -67,8 +68,7 @@ void capture_snapshot(struct snapshot *snapshot, struct incident *incident, cons
     if (region->faulted)
         describe_fault(snapshot);
     snapshot->starting_folder = origin.directory;
-    describe_sources(snapshot, origin.time, !settings()->omit_source,
-                     read_file(OWN_MEMORY_FILE("maps"), 16 * MIB, NULL));
+    describe_sources(snapshot, origin.time, !settings()->omit_source, read_host_mappings());
 }
 
 void capture_for_post_mortem(void)
