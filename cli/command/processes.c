@@ -1,6 +1,7 @@
 #include "command/processes.h"
 
-#include <dirent.h>
+#include "base/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -56,22 +57,29 @@ struct process_state process_state(int pid)
                                   *field(line, STATE) == 'T' || *field(line, STATE) == 't'};
 }
 
+struct thread_search {
+    int pid;
+    int thread;
+};
+
+static void take_first_other(const char *name, void *context)
+{
+    struct thread_search *search = context;
+
+    if (search->thread == search->pid)
+        search->thread = (int)strtol(name, NULL, 10);
+}
+
 int living_thread_of(int pid)
 {
+    struct thread_search search = {pid, pid};
     char path[32];
     char line[2 * KIB];
-    int thread = pid;
 
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
     if (*field(read_start(path, line, sizeof line), STATE) != 'Z')
         return pid;
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-
-    DIR *threads = opendir(path);
-    if (!threads)
-        return pid;
-    for (const struct dirent *entry; thread == pid && (entry = readdir(threads));)
-        thread = *entry->d_name == '.' ? pid : (int)strtol(entry->d_name, NULL, 10);
-    closedir(threads);
-    return thread;
+    list_directory(path, take_first_other, &search);
+    return search.thread;
 }
