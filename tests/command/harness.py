@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -46,13 +47,20 @@ def logs_in(folder):
     return sorted(folder.rglob("cudiag-*.log"))
 
 
+def wait_for_failures(folder, count=1, occasion=""):
+    """Until so many logs have a whole record of one. A log that is being written may be empty, or end in half a line."""
+    record = re.compile(f'"occasion":"{occasion}.*\n'.encode())
+    wait_until(lambda: sum(bool(record.search(log.read_bytes())) for log in logs_in(folder)) >= count)
+
+
 class Job(subprocess.Popen):
     """A process in a session of its own, whose stderr is a file, so that nothing waits for the test to read it."""
 
-    def __init__(self, command, folder, errors, variables, **options):
-        self.folder, self.stderr_file = folder, errors
+    def __init__(self, command, folder, jobs, variables, **options):
+        """`jobs` are all that share the folder."""
+        self.folder, self.jobs, self.stderr_file = folder, jobs, folder / f"stderr-{len(jobs)}.txt"
         environment = {"PATH": os.environ["PATH"], "TMPDIR": folder, "LD_LIBRARY_PATH": SIMULATED, **variables}
-        with errors.open("w") as stderr:
+        with self.stderr_file.open("w") as stderr:
             defaults = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr, "text": True}
             super().__init__(
                 [str(word) for word in command],
@@ -72,11 +80,12 @@ class Job(subprocess.Popen):
         return int(pid)
 
     def outcome(self):
-        """Waits for its end. Its input stays open until then."""
+        """Waits for its end. Its input stays open until then. `records` is None while another job may be writing."""
         self.wait(PATIENCE)
         stdout = self.communicate(timeout=PATIENCE)[0]
         logs = logs_in(self.folder)
-        records = [record for log in logs for record in read_log(log)]
+        all_ended = all(job.returncode is not None for job in self.jobs)
+        records = [record for log in logs for record in read_log(log)] if all_ended else None
         return Outcome(self.returncode, stdout, self.stderr_file.read_text(errors="replace"), logs, records)
 
 
@@ -86,8 +95,7 @@ class Command:
     jobs: list = field(default_factory=list)
 
     def spawn(self, command, options=None, **variables):
-        errors = self.folder / f"stderr-{len(self.jobs)}.txt"
-        self.jobs.append(Job(command, self.folder, errors, variables, **options or {}))
+        self.jobs.append(Job(command, self.folder, self.jobs, variables, **options or {}))
         return self.jobs[-1]
 
     def __call__(self, *words, **variables):

@@ -9,7 +9,7 @@ import time
 
 import pytest
 from garbage import scribble
-from harness import assert_no_failure, death_in, logs_in, state_of, wait_until
+from harness import assert_no_failure, death_in, logs_in, state_of, wait_for_failures, wait_until
 from support import COMMAND, read_log
 
 SLOTS = 1024
@@ -233,7 +233,7 @@ def outlast_sigterm(cudiag, worker, *steps):
     job = cudiag.start(worker, "ignore=15", "ready", "read", *steps)
     job.worker = job.ready()
     os.killpg(job.pid, signal.SIGTERM)
-    wait_until(lambda: any(log.read_text().count("\n") == 2 for log in logs_in(cudiag.folder)))
+    wait_for_failures(cudiag.folder)
     return job
 
 

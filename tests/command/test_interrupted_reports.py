@@ -5,8 +5,7 @@ import signal
 import sys
 
 import pytest
-from harness import logs_in, wait_until
-from support import read_log
+from harness import wait_for_failures, wait_until
 
 ASSERTS = {"SIMULATED_ASSERTING_KERNEL": "gather"}
 STALLS = {"STALL_FIRST_REPORT": 1}
@@ -65,7 +64,7 @@ def test_what_failed_inside_the_call_is_kept(cudiag, worker):
 def test_a_failure_that_was_logged_in_advance_is_in_one_log(cudiag, worker):
     job, pid = start_stalled_report(cudiag, worker, f"ignore={signal.SIGTERM:d}", *FAULT)
     job.terminate()
-    wait_until(lambda: any(len(read_log(log)) > 1 for log in logs_in(cudiag.folder)))
+    wait_for_failures(cudiag.folder)
     os.kill(pid, signal.SIGKILL)
     outcome = job.outcome()
 

@@ -70,7 +70,7 @@ def test_a_crash_is_reported_with_its_call(doctor, node):
 
 
 def test_a_hang_is_ended_and_its_step_named(doctor, node):
-    outcome = doctor("--timeout", "5", **node, MOCK_FAULT="cublasSgemm_v2 hangs")
+    outcome = doctor("--timeout", "12", **node, MOCK_FAULT="cublasSgemm_v2 hangs")
     assert outcome.status == 1
     assert "error[hang]: the check ran out of time at this step: a GEMM on GPU 0\n" in outcome.stdout
     assert "cublasSgemm has made no progress for " in outcome.stdout

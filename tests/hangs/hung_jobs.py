@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from harness import logs_in, wait_until
+from harness import logs_in, wait_for_failures, wait_until
 from simulation import PROGRAMS
 from support import COMMAND, SHIM, read_log
 
@@ -58,9 +58,7 @@ def said_by(job, count=1):
 
 
 def wait_for_hangs(folder, count):
-    """Until so many logs have a whole record of one."""
-    record = re.compile(r'"occasion":"hang".*\n')
-    wait_until(lambda: sum(bool(record.search(log.read_text())) for log in logs_in(folder)) >= count)
+    wait_for_failures(folder, count, "hang")
 
 
 def headlines(text):
