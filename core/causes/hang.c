@@ -61,14 +61,18 @@ static void add_suspect_kernels(struct diagnosis *diagnosis, const struct snapsh
         add_evidence(diagnosis, "", "  and %d more, in the log", own->count - KERNELS_SHOWN);
 }
 
-static void add_waiting_thread(struct diagnosis *diagnosis, const struct snapshot *snapshot, const char *label)
+static void add_waiting_thread(struct diagnosis *diagnosis, const struct snapshot *snapshot)
 {
     const struct thread_place *thread = telling_thread(&snapshot->progress);
     const char *function = function_in_flight(&snapshot->progress);
 
+    if (wait_has_just_ended(&snapshot->progress)) {
+        add_evidence(diagnosis, "waiting", "in a call that returned just before this was written");
+        return;
+    }
     if (thread)
-        add_evidence(diagnosis, label, "%s", stack_text(snapshot, &thread->stack));
-    add_evidence(diagnosis, thread ? "" : label, "%s%s", thread ? "  " : "",
+        add_evidence(diagnosis, "waiting", "%s", stack_text(snapshot, &thread->stack));
+    add_evidence(diagnosis, thread ? "" : "waiting", "%s%s", thread ? "  " : "",
                  *function ? text_format("in %s", function) : "polling for work that stays not ready");
 }
 
@@ -146,7 +150,7 @@ static void own_gpu_hangs(const struct snapshot *snapshot, struct findings *out)
         diagnosis->confidence = CERTAIN;
         diagnosis->summary = stuck_call_text(&snapshot->progress);
     }
-    add_waiting_thread(diagnosis, snapshot, "waiting");
+    add_waiting_thread(diagnosis, snapshot);
     add_patience(diagnosis);
 }
 
@@ -169,7 +173,7 @@ static void waits_for_ranks(const struct snapshot *snapshot, const struct series
         add_evidence(diagnosis, "last", "%s",
                      text_join(collective_text(&party.collective), party.called_at.present ? ", at " : "",
                                stack_text(snapshot, &party.called_at)));
-    add_waiting_thread(diagnosis, snapshot, "waiting");
+    add_waiting_thread(diagnosis, snapshot);
     add_suspect_kernels(diagnosis, snapshot, &own);
     add_fix(diagnosis, "cudiag report on the job's logs names the rank that the others wait for, even while it hangs.");
     add_fix(diagnosis, "cudiag peek on that rank's node then shows the line that it is on.");
