@@ -185,11 +185,13 @@ def test_steps_are_counted_along_the_lists_of_a_dict(program):
 
 @pytest.mark.parametrize("python", EVERY_PYTHON)
 def test_another_thread_can_fill_a_tuple_during_the_search(program, simulate, python):
+    """The search's clock is stopped, so that it reaches its last stage on a busy machine too."""
     shutil.copytree(ROOT / "python/cudiag", simulate.folder / "cudiag")
     outcome = program(
         """
         import cudiag, gc, sys, threading, time
         gc.disable()
+        time.monotonic = float
         sys.setswitchinterval(1e-5)
         def work():
             while rows:
