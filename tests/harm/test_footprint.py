@@ -111,6 +111,13 @@ def test_locked_memory_is_filled_in_after_the_main_thread_has_ended(compare):
 
 
 @needs_locking
+def test_a_sandboxed_program_can_lock_its_memory(compare):
+    _, ours, _ = compare("allocate=1", "die-at-readlinkat", f"mlockall={MCL_CURRENT}")
+
+    assert ours["die-at-readlinkat"] == ours[f"mlockall={MCL_CURRENT}"] == "0"
+
+
+@needs_locking
 @pytest.mark.parametrize(("flags", "error"), [(MCL_CURRENT, errno.ENOMEM), (MCL_CURRENT | 64, errno.EINVAL)])
 def test_mlockall_still_fails_where_it_would_have(compare, flags, error):
     _, ours, _ = compare(f"limit-locking={LOCKABLE_MIB}", "allocate=1", "map=16", f"mlockall={flags}")

@@ -3,12 +3,16 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,6 +24,20 @@ static int limit_locking(rlim_t bytes)
     struct __user_cap_data_struct none[2] = {0};
 
     return syscall(SYS_capset, &header, none) || setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){bytes, bytes});
+}
+
+/* As a sandbox does that lists the calls which its program makes. */
+static int die_at_readlinkat(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_readlinkat, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof filter / sizeof *filter, filter});
 }
 
 static int leave_address_space(rlim_t bytes)
@@ -69,6 +87,8 @@ static int carry_out(const char *step)
         return limit_locking(number << 20);
     if (strcmp(step, "main-ends") == 0)
         return wait_for_main();
+    if (strcmp(step, "die-at-readlinkat") == 0)
+        return die_at_readlinkat();
     if (strcmp(step, "is-filled-in") == 0)
         return is_filled_in();
     if (strstr(step, "leave="))
