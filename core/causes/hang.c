@@ -61,18 +61,14 @@ static void add_suspect_kernels(struct diagnosis *diagnosis, const struct snapsh
         add_evidence(diagnosis, "", "  and %d more, in the log", own->count - KERNELS_SHOWN);
 }
 
-static void add_waiting_thread(struct diagnosis *diagnosis, const struct snapshot *snapshot)
+static void add_waiting_thread(struct diagnosis *diagnosis, const struct snapshot *snapshot, const char *label)
 {
     const struct thread_place *thread = telling_thread(&snapshot->progress);
     const char *function = function_in_flight(&snapshot->progress);
 
-    if (wait_has_just_ended(&snapshot->progress)) {
-        add_evidence(diagnosis, "waiting", "in a call that returned just before this was written");
-        return;
-    }
     if (thread)
-        add_evidence(diagnosis, "waiting", "%s", stack_text(snapshot, &thread->stack));
-    add_evidence(diagnosis, thread ? "" : "waiting", "%s%s", thread ? "  " : "",
+        add_evidence(diagnosis, label, "%s", stack_text(snapshot, &thread->stack));
+    add_evidence(diagnosis, thread ? "" : label, "%s%s", thread ? "  " : "",
                  *function ? text_format("in %s", function) : "polling for work that stays not ready");
 }
 
@@ -150,8 +146,21 @@ static void own_gpu_hangs(const struct snapshot *snapshot, struct findings *out)
         diagnosis->confidence = CERTAIN;
         diagnosis->summary = stuck_call_text(&snapshot->progress);
     }
-    add_waiting_thread(diagnosis, snapshot);
+    add_waiting_thread(diagnosis, snapshot, "waiting");
     add_patience(diagnosis);
+}
+
+/* The kernels that are unfinished now, and any call in flight, are not what it waited for. */
+static void wait_has_ended(const struct snapshot *snapshot, struct findings *out)
+{
+    const struct thread_place *thread = telling_thread(&snapshot->progress);
+    struct diagnosis *diagnosis = add_diagnosis(out, CERTAIN, "a call made no progress for %s, and has since returned",
+                                                duration_text(snapshot->progress.waited));
+
+    diagnosis->blame = BLAME_UNDECIDED;
+    if (thread)
+        add_evidence(diagnosis, "now at", "%s", stack_text(snapshot, &thread->stack));
+    add_fix(diagnosis, "If the job has not gone on, look in its output for a timeout or an error that ended the wait.");
 }
 
 /* A process can't see the other ranks. */
@@ -173,7 +182,7 @@ static void waits_for_ranks(const struct snapshot *snapshot, const struct series
         add_evidence(diagnosis, "last", "%s",
                      text_join(collective_text(&party.collective), party.called_at.present ? ", at " : "",
                                stack_text(snapshot, &party.called_at)));
-    add_waiting_thread(diagnosis, snapshot);
+    add_waiting_thread(diagnosis, snapshot, "waiting");
     add_suspect_kernels(diagnosis, snapshot, &own);
     add_fix(diagnosis, "cudiag report on the job's logs names the rank that the others wait for, even while it hangs.");
     add_fix(diagnosis, "cudiag peek on that rank's node then shows the line that it is on.");
@@ -376,6 +385,8 @@ void hang(const struct snapshot *snapshot, struct findings *out)
         rank_is_unseen(snapshot, out);
     else if (finding == RANKS_ARRIVED)
         all_have_arrived(snapshot, out);
+    else if (snapshot->occasion == OCCASION_HANG && snapshot->progress.has_returned)
+        wait_has_ended(snapshot, out);
     else if (snapshot->occasion == OCCASION_HANG && series_awaited(snapshot))
         waits_for_ranks(snapshot, series_awaited(snapshot), out);
     else if (snapshot->occasion == OCCASION_HANG)

@@ -57,6 +57,14 @@ static const struct thread *waiting_thread(const struct region *region)
     return foremost_thread(region);
 }
 
+/* The watchdog looks only now and then, and keeps a wait that was given up until the program has recovered. */
+static bool has_returned(const struct wait *wait, const struct thread *thread)
+{
+    return wait->duration > 0 && !wait->is_polling &&
+           !(thread && thread->id == wait->thread && thread_is_in_call(thread) &&
+             open_call(thread, 0)->sequence == wait->call);
+}
+
 /* With no watchdog, the age of a call is all that there is to go by. */
 static void describe_wait(struct progress_info *progress, const struct region *region)
 {
@@ -69,6 +77,7 @@ static void describe_wait(struct progress_info *progress, const struct region *r
         progress->waited = time_since(open_call(thread, 0)->time);
     progress->is_overdue = wait->is_overdue;
     progress->is_polling = wait->is_polling;
+    progress->has_returned = has_returned(wait, thread);
     progress->runs_no_kernel = wait->is_overdue && wait->running.is_none_running;
     progress->is_blamed = region->progress.verdict.is_blamed;
     if (region->progress.verdict.has_awaited_rank)

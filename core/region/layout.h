@@ -16,7 +16,7 @@
 #include <limits.h>
 
 enum {
-    REGION_VERSION = 5,
+    REGION_VERSION = 6,
     MOST_DEVICES = 64,
     MOST_THREADS = 256,
     MOST_DEPTH = 16,

@@ -34,6 +34,7 @@ struct running_sample {
 struct wait {
     uint64_t stamp;
     int64_t duration; /* without the time for which the process was stopped; 0 if there is no wait */
+    uint64_t call;    /* the sequence of the one that the thread waits in, unless it polls */
     int thread;
     uint32_t reports;     /* how many waits have passed the limit */
     uint32_t resumptions; /* and how many of those the program has gone on from */

@@ -191,6 +191,7 @@ static const struct watch *longest_unreported(void)
 static void take_as_wait(const struct watch *watch)
 {
     watchdog.wait.duration = watch->duration;
+    watchdog.wait.call = watch->call;
     watchdog.wait.thread = region->threads[watch - watchdog.watches].id;
     watchdog.wait.is_polling = watch->is_polling;
 }

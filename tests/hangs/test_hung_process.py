@@ -112,6 +112,31 @@ def test_a_wait_that_ends_is_taken_back_and_the_report_does_not_count_it(cudiag)
     assert report_on(cudiag)[1]["verdict"] == "no-failure"
 
 
+@pytest.mark.parametrize(
+    "afterwards",
+    ["input()", POLL, "sync()"],
+    ids=["on the host", "polling", "in another call"],
+)
+def test_what_follows_a_wait_that_was_given_up_is_not_taken_for_it(cudiag, afterwards):
+    """The watchdog keeps such a wait on record. The first call ends once it has been reported."""
+    program = f"""world = communicator()
+def give_up():
+    input(); nccl.ncclCommAbort(world); open("release-kernels", "x").close()
+threading.Thread(target=give_up).start()
+launch('spin'); sync()
+os.remove("release-kernels"); launch('spin'); print(flush=True)
+{afterwards}"""
+    job = start_script(cudiag, f"import os; {program}", CUDIAG_HANG_SECONDS=3, **SPINS)
+    said_by(job)
+    print(file=job.stdin, flush=True)
+    job.line()
+    shown = cudiag("peek", job.pid).stdout
+
+    assert headlines(shown) == [("hang", "a call made no progress for N s, and has since returned")]
+    assert re.search(r"train.py:[89] ", rows(shown, "now at"))
+    assert not rows(shown, "origin")
+
+
 def test_a_wait_is_reported_again_only_at_twice_the_longest(cudiag):
     program = "for length in 1000, 1000, 4000: steer(LONG_KERNEL_MS=length); launch('spin'); sync(); time.sleep(0.3)"
     outcome = start_script(cudiag, f"use_gpu(0)\n{program}", CUDIAG_HANG_SECONDS=0.3, **SPINS).outcome()

@@ -5,7 +5,6 @@ import re
 import subprocess
 
 import pytest
-from recorded.altering import GONE, altered
 from recorded.record import LOGS, replay
 from support import COMMAND, ROOT, read_log
 
@@ -28,17 +27,6 @@ def test_the_whole_message(name):
     assert message == (LOGS / f"{name}.txt").read_text()
     assert re.findall(r"^cudiag: \w+\[([a-z-]+)\]", message, re.MULTILINE) == HANGS[name][0]
     assert re.findall(r"^  origin +(?:rank \d, )?(\S+)", message, re.MULTILINE) == HANGS[name][1]
-
-
-@pytest.mark.parametrize("name", ["hang_spin", "hang_in_graph", "hang_stalled_rank.r0"])
-def test_a_thread_in_no_call_is_said_to_poll_only_if_it_did(name):
-    """Otherwise its call has returned since the watchdog looked, and its present line is not where it waited."""
-    in_no_call = {"progress.threads.0.function": GONE}
-    returned, polling = altered(name, in_no_call), altered(name, in_no_call | {"progress.is_polling": True})
-
-    assert "\n  waiting  in a call that returned just before this was written\n  fix " in returned
-    assert "not ready" not in returned
-    assert "polling for work that stays not ready" in polling
 
 
 @pytest.mark.parametrize("has_log", [True, False])

@@ -29,17 +29,10 @@ const char *function_in_flight(const struct progress_info *progress)
     return progress->threads.count > 0 ? function_for_people(progress->threads.items[0].function) : "";
 }
 
-bool wait_has_just_ended(const struct progress_info *progress)
-{
-    return !*function_in_flight(progress) && !progress->is_polling;
-}
-
 const char *stuck_call_text(const struct progress_info *progress)
 {
     const char *waited = duration_text(progress->waited);
 
-    if (wait_has_just_ended(progress))
-        return text_format("a call made no progress for %s", waited);
     return *function_in_flight(progress) && !progress->is_polling
                ? text_format("%s has made no progress for %s", function_in_flight(progress), waited)
                : text_format("work on the GPU has stayed not ready for %s", waited);

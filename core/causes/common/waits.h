@@ -12,9 +12,6 @@ const char *duration_text(int64_t duration);
 /* Empty if no thread is in a call. */
 const char *function_in_flight(const struct progress_info *progress);
 
-/* The call returned between the watchdog's look and the snapshot, so its thread is no longer where it waited. */
-bool wait_has_just_ended(const struct progress_info *progress);
-
 /* "cudaMemcpy has made no progress for 240 s" */
 const char *stuck_call_text(const struct progress_info *progress);
 
