@@ -48,7 +48,7 @@ def logs_in(folder):
 
 
 def wait_for_failures(folder, count=1, occasion=""):
-    """Until so many logs have a whole record of one. A log that is being written may be empty, or end in half a line."""
+    """Until so many logs have a whole record of one. A log being written may be empty, or end mid-line."""
     record = re.compile(f'"occasion":"{occasion}.*\n'.encode())
     wait_until(lambda: sum(bool(record.search(log.read_bytes())) for log in logs_in(folder)) >= count)
 

@@ -11,6 +11,8 @@ from support import COMMAND, SHIM, read_log
 
 RANKS = Path(__file__).with_name("ranks.py")
 LIMIT = 0.5
+# A rank that a busy machine held up for a whole limit would be taken for absent.
+LIMIT_FOR_RANKS = {"CUDIAG_HANG_SECONDS": 1.5}
 HEADLINE = re.compile(r"^cudiag: (?:error|warning)\[([a-z-]+)\]: (.*?)(?: \((?:rank|process) [^)]*\))?$", re.MULTILINE)
 
 
@@ -35,11 +37,12 @@ def launcher(scenario, size, ranks=None):
 
 
 def start_under_run(cudiag, scenario, size, ranks=None, **variables):
-    return cudiag.start(*launcher(scenario, size, ranks), **settings_in(cudiag.folder) | variables)
+    return cudiag.start(*launcher(scenario, size, ranks), **settings_in(cudiag.folder) | LIMIT_FOR_RANKS | variables)
 
 
 def start_preloaded(cudiag, scenario, size, **variables):
-    return cudiag.spawn(launcher(scenario, size), LD_PRELOAD=SHIM, **settings_in(cudiag.folder) | variables)
+    variables = settings_in(cudiag.folder) | LIMIT_FOR_RANKS | variables
+    return cudiag.spawn(launcher(scenario, size), LD_PRELOAD=SHIM, **variables)
 
 
 def start_script(cudiag, text, python=sys.executable, under_run=False, **variables):

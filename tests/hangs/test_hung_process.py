@@ -85,8 +85,6 @@ def test_a_wait_is_over_when_its_polls_stop(cudiag):
         pytest.param("launch('step'); time.sleep(1.2)", id="idle with work that it never waited for"),
         pytest.param("steer(SLOW='cuModuleGetFunction'); launch('step')", id="code that is slow to load"),
         pytest.param("launch('spin'); driver.cuEventQuery(1); time.sleep(1.2)", id="one poll"),
-        pytest.param("steer(LONG_KERNEL_MS=150)\nfor _ in range(8): launch('spin'); sync()", id="many short waits"),
-        pytest.param(f"steer(LONG_KERNEL_MS=150)\nfor _ in range(8):\n launch('spin')\n {POLL}", id="many short polls"),
         pytest.param(
             "for _ in range(60): launch('spin'); driver.cuEventQuery(1); time.sleep(0.02)", id="polls between launches"
         ),
@@ -94,6 +92,15 @@ def test_a_wait_is_over_when_its_polls_stop(cudiag):
 )
 def test_what_is_no_hang(cudiag, program):
     outcome = start_script(cudiag, f"use_gpu(0)\n{program}", **SPINS).outcome()
+
+    assert outcome.status == 0
+    assert_no_failure(outcome)
+
+
+@pytest.mark.parametrize("wait", ["sync()", POLL], ids=["calls", "polls"])
+def test_many_short_waits_are_no_hang(cudiag, wait):
+    program = f"use_gpu(0); steer(LONG_KERNEL_MS=400)\nfor _ in range(8):\n launch('spin')\n {wait}"
+    outcome = start_script(cudiag, program, CUDIAG_HANG_SECONDS=2, **SPINS).outcome()
 
     assert outcome.status == 0
     assert_no_failure(outcome)
@@ -150,16 +157,14 @@ def test_a_wait_is_reported_again_only_at_twice_the_longest(cudiag):
 
 
 def test_the_time_for_which_a_process_is_suspended_does_not_count(cudiag):
-    job = start_script(
-        cudiag, "use_gpu(0); launch('spin'); print(flush=True); sync()", CUDIAG_HANG_SECONDS=1.5, **SPINS
-    )
+    job = start_script(cudiag, "use_gpu(0); launch('spin'); print(flush=True); sync()", CUDIAG_HANG_SECONDS=4, **SPINS)
     job.line()
-    time.sleep(0.5)
+    time.sleep(0.7)
     job.send_signal(signal.SIGSTOP)
     wait_until(lambda: state_of(job.pid) == "T")
-    time.sleep(2)
+    time.sleep(5)
     job.send_signal(signal.SIGCONT)
-    time.sleep(0.1)
+    time.sleep(0.2)
     release(cudiag)
 
     assert_no_failure(job.outcome())

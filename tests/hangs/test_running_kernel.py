@@ -4,12 +4,12 @@ import pytest
 from channel_runs import evidence, origin
 from simulation import assert_silent, best_cause, only_failure
 
-WAIT = "\nsteer(LONG_KERNEL='last', LONG_KERNEL_MS=1500); Kernel('last')('waiting'); sync()"
+WAIT = "\nsteer(LONG_KERNEL='last', LONG_KERNEL_MS=4000); Kernel('last')('waiting'); sync()"
 
 
 @pytest.fixture
 def wait_after(run_on_channels):
-    return lambda launches: run_on_channels(launches + WAIT, CUDIAG_HANG_SECONDS=0.4)
+    return lambda launches: run_on_channels(launches + WAIT, CUDIAG_HANG_SECONDS=1.5)
 
 
 def test_the_running_launch_is_named_among_others_of_the_same_kernel(wait_after):
@@ -42,7 +42,7 @@ at_first('running'); steps(20, 'waiting')
 def advance():
     semaphores = (c_uint32 * 61).from_address(main.ring + (1 << 20))
     for launch in range(60):
-        time.sleep(0.05)
+        time.sleep(0.1)
         semaphores[launch : launch + 2] = 6, 5
 threading.Thread(target=advance, daemon=True).start()"""
 

@@ -275,7 +275,9 @@ def test_arrays_in_a_reference_cycle_are_told_from_temporaries(program):
 
 
 def test_a_crowded_heap_does_not_hide_the_holder(program):
-    outcome = program("rows = [[number] for number in range(1000000)]", HOLDERS["run.metrics.frames"], LOOP)
+    """Each look at the clock takes a millisecond, so the time would run out among the rows."""
+    clock = "import itertools, time; time.monotonic = itertools.count(step=0.001).__next__"
+    outcome = program(clock, "rows = [[number] for number in range(1000000)]", HOLDERS["run.metrics.frames"], LOOP)
 
     assert pool_of(outcome)["holders"][0]["name"] == "run.metrics.frames"
     assert "is_partial" not in pool_of(outcome)
