@@ -145,15 +145,12 @@ os.remove("release-kernels"); launch('spin'); print(flush=True)
 
 
 def test_a_wait_is_reported_again_only_at_twice_the_longest(cudiag):
-    program = "for length in 1000, 1000, 4000: steer(LONG_KERNEL_MS=length); launch('spin'); sync(); time.sleep(0.3)"
+    program = "for length in 2000, 1000, 7000: steer(LONG_KERNEL_MS=length); launch('spin'); sync(); time.sleep(0.3)"
     outcome = start_script(cudiag, f"use_gpu(0)\n{program}", CUDIAG_HANG_SECONDS=0.3, **SPINS).outcome()
-    reported = [failure["facts"]["progress"]["waited"] for failure in outcome.of_type("failure")]
-    lasted = [resumed["waited"] for resumed in outcome.of_type("resumed")]
+    first, second = (failure["facts"]["progress"]["waited"] for failure in outcome.of_type("failure"))
+    longest = outcome.of_type("resumed")[0]["waited"]
 
-    # A report that is slow to write makes its wait count for less, and then the next is long enough too.
-    assert len(reported) >= 2
-    assert all(at_report <= whole for at_report, whole in zip(reported, lasted, strict=True))
-    assert all(2 * whole <= at_next_report for whole, at_next_report in zip(lasted, reported[1:], strict=False))
+    assert first <= longest <= second / 2
 
 
 def test_the_time_for_which_a_process_is_suspended_does_not_count(cudiag):
