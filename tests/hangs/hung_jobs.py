@@ -11,8 +11,6 @@ from support import COMMAND, SHIM, read_log
 
 RANKS = Path(__file__).with_name("ranks.py")
 LIMIT = 0.5
-# A rank that a busy machine held up for a whole limit would be taken for absent.
-LIMIT_FOR_RANKS = {"CUDIAG_HANG_SECONDS": 1.5}
 HEADLINE = re.compile(r"^cudiag: (?:error|warning)\[([a-z-]+)\]: (.*?)(?: \((?:rank|process) [^)]*\))?$", re.MULTILINE)
 
 
@@ -23,6 +21,11 @@ def settings_in(folder):
         package.parent.mkdir()
         package.symlink_to(PROGRAMS)
     return {"PYTHONPATH": package, "CUDIAG_HANG_SECONDS": LIMIT}
+
+
+def settings_for_ranks(folder):
+    """A rank that a busy machine held up for a whole limit would be taken for absent."""
+    return settings_in(folder) | {"CUDIAG_HANG_SECONDS": 1.5}
 
 
 def line_with(comment):
@@ -37,12 +40,11 @@ def launcher(scenario, size, ranks=None):
 
 
 def start_under_run(cudiag, scenario, size, ranks=None, **variables):
-    return cudiag.start(*launcher(scenario, size, ranks), **settings_in(cudiag.folder) | LIMIT_FOR_RANKS | variables)
+    return cudiag.start(*launcher(scenario, size, ranks), **settings_for_ranks(cudiag.folder) | variables)
 
 
 def start_preloaded(cudiag, scenario, size, **variables):
-    variables = settings_in(cudiag.folder) | LIMIT_FOR_RANKS | variables
-    return cudiag.spawn(launcher(scenario, size), LD_PRELOAD=SHIM, **variables)
+    return cudiag.spawn(launcher(scenario, size), LD_PRELOAD=SHIM, **settings_for_ranks(cudiag.folder) | variables)
 
 
 def start_script(cudiag, text, python=sys.executable, under_run=False, **variables):

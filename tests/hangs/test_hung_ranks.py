@@ -9,7 +9,6 @@ import time
 import pytest
 from harness import assert_no_failure, logs_in, wait_until
 from hung_jobs import (
-    LIMIT_FOR_RANKS,
     RANKS,
     headlines,
     launcher,
@@ -18,6 +17,7 @@ from hung_jobs import (
     report_on,
     rows,
     said_by,
+    settings_for_ranks,
     settings_in,
     start_preloaded,
     start_under_run,
@@ -271,8 +271,7 @@ def test_a_timeout_that_comes_before_the_limit_gets_the_verdict_too(cudiag):
 
 def test_the_summary_blames_the_program_and_gives_the_stalled_line(cudiag):
     options = ["--summary", "summary.txt", "--blame-status", "program=77,peer=78"]
-    variables = settings_in(cudiag.folder) | LIMIT_FOR_RANKS
-    job = cudiag.spawn([COMMAND, "run", *options, "--", *launcher("stalled", 3)], **variables)
+    job = cudiag.spawn([COMMAND, "run", *options, "--", *launcher("stalled", 3)], **settings_for_ranks(cudiag.folder))
     said_by(job)
     wait_for_hangs(cudiag.folder, 3)
 
